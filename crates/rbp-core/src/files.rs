@@ -1,0 +1,77 @@
+//! Reading users' files, and replacing a file without ever leaving half of it.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use crate::error::{Error, OrCannot, Result};
+
+/// Reads `reader` whole, refusing as soon as it passes `limit` bytes.
+pub(crate) fn read_limited(reader: impl Read, limit: u64, name: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(limit + 1).read_to_end(&mut bytes).or_cannot("read", name)?;
+    if bytes.len() as u64 > limit {
+        let (name, megabytes) = (name.display(), limit >> 20);
+        return Err(Error::new(format!("{name} is larger than the limit of {megabytes} MiB")));
+    }
+    Ok(bytes)
+}
+
+/// UTF-8, or whichever encoding a byte-order mark names.
+pub(crate) fn decode(bytes: &[u8], name: &Path) -> Result<String> {
+    let mut decoded = Vec::with_capacity(bytes.len());
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(bytes)
+        .read_to_end(&mut decoded)
+        .or_cannot("read", name)?;
+    String::from_utf8(decoded).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
+        Error::new("this file is not valid UTF-8").at(name.display(), line).help("save it as UTF-8")
+    })
+}
+
+pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let file = File::open(path).or_cannot("read", path)?;
+    decode(&read_limited(file, limit, path)?, path)
+}
+
+pub(crate) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some).or_cannot("read", path),
+    }
+}
+
+pub(crate) fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        other => other.or_cannot("remove", path),
+    }
+}
+
+/// Writes `bytes` by rename, making the folder if need be. Keeps the file's mode and any link to it.
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = target.parent().unwrap_or(Path::new("."));
+    let write = || {
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(TEMPORARY_PREFIX)
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
+        if let Ok(old) = fs::metadata(&target) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.write_all(bytes)?;
+        file.persist(&target)?;
+        Ok(())
+    };
+    write().or_cannot("write", path)
+}
+
+/// How [`replace`] names a file in the making, so that one left by a kill is not taken for work.
+pub(crate) const TEMPORARY_PREFIX: &str = ".rbp-tmp";

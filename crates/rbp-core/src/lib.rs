@@ -1,0 +1,23 @@
+//! The library behind rbp's tools. It prints nothing and reads no flags.
+//!
+//! `docs/architecture.md` gives each module a sentence. Only what is exported here is public.
+
+mod agent;
+mod config;
+mod error;
+mod event;
+mod files;
+mod plan;
+mod process;
+mod project;
+mod suite;
+mod text;
+mod tracker;
+
+pub use agent::Usage;
+pub use config::Grade;
+pub use error::{Error, Exit, Result};
+pub use event::{Event, NextStep, RunEnd, Sink, Summary};
+pub use plan::{Check, Format, Plan, Probe, Task, Tier};
+pub use project::{Options, Project};
+pub use tracker::Status;

@@ -1,0 +1,77 @@
+//! The flags that every tool takes, and the way that every tool ends.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use rbp_core::{Exit, Options, Project, Result};
+
+use crate::output;
+
+#[derive(clap::Args, Debug)]
+pub struct Common {
+    /// Work on the project in DIR
+    #[arg(short = 'C', value_name = "DIR")]
+    pub dir: Option<PathBuf>,
+    /// How to print results [default: text on a terminal, else json]
+    #[arg(long, value_enum)]
+    pub format: Option<OutputFormat>,
+    /// Where tasks are stored
+    #[arg(long, value_parser = ["auto", "bd", "embedded"])]
+    pub tracker: Option<String>,
+    /// Behave as the RBP shell scripts did: their defaults and text, and exit 1 for every failure
+    #[arg(long)]
+    pub compat: bool,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OutputFormat {
+    Text,
+    Json,
+}
+
+impl Common {
+    pub fn json(&self) -> bool {
+        match self.format {
+            Some(format) => format == OutputFormat::Json,
+            None => !self.compat && !std::io::stdout().is_terminal(),
+        }
+    }
+
+    /// Opens the project; `flags` pairs a config key with the flag that overrides it.
+    pub fn project(&self, flags: &[(&str, Option<String>)]) -> Result<Project> {
+        let mut options = Options::default();
+        options.dir = self.dir.clone();
+        options.compat = self.compat;
+        let tracker = ("execution.tracker", self.tracker.clone());
+        let flags = flags.iter().cloned().chain([tracker]);
+        options.settings =
+            flags.filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+        let project = Project::open(&options)?;
+        project.warnings().iter().for_each(|warning| output::warn(warning));
+        Ok(project)
+    }
+
+    /// Prints the error, if any, and gives the exit code.
+    pub fn finish(&self, result: Result<Exit>) -> ExitCode {
+        let exit = result.unwrap_or_else(|error| {
+            output::error(&error, self.compat);
+            error.exit()
+        });
+        match exit {
+            Exit::Usage | Exit::Waiting | Exit::Tampered if self.compat => ExitCode::FAILURE,
+            exit => ExitCode::from(exit as u8),
+        }
+    }
+}
+
+/// Parses the command line. Under `--compat` bad usage is exit 1 and goes to stdout, as it did.
+pub fn parse<T: clap::Parser>() -> T {
+    T::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() && std::env::args_os().any(|arg| arg == "--compat") {
+            output::line(error.render().to_string().trim_end());
+            std::process::exit(1);
+        }
+        error.exit()
+    })
+}

@@ -1,0 +1,5 @@
+//! What the binaries share: their flags and their output. Not an API; use the binaries.
+#![doc(hidden)]
+
+pub mod common;
+pub mod output;
