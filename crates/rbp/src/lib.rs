@@ -1,5 +1,7 @@
 //! What the binaries share: their flags and their output. Not an API; use the binaries.
 #![doc(hidden)]
 
+pub mod args;
 pub mod common;
 pub mod output;
+pub mod view;

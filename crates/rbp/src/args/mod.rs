@@ -1,0 +1,1 @@
+//! Each tool's flags, kept apart from its `main` so that man pages and completions can be made from them.
