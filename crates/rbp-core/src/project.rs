@@ -1,15 +1,17 @@
 //! A project: its folder, its settings, and where rbp keeps its own files in it.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::config::Settings;
-use crate::error::{OrCannot, Result};
+use crate::config::{self, Settings, Sources, environment};
+use crate::error::{Error, OrCannot, Result};
+use crate::files;
 
 /// What the command line says about the project.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// `-C DIR`, or else the current folder.
+    /// `-C DIR`. Without it, the nearest project at or above the current folder.
     pub dir: Option<PathBuf>,
     /// Use the shell scripts' defaults.
     pub compat: bool,
@@ -32,15 +34,30 @@ pub struct Project {
 
 impl Project {
     pub fn open(options: &Options) -> Result<Self> {
-        let dir = options.dir.as_deref().unwrap_or(Path::new("."));
-        let root = dir.canonicalize().or_cannot("open", dir)?;
-        Ok(Self {
-            state: root.join(".git").is_dir().then(|| root.join(".git/rbp")),
-            root,
-            settings: Settings::default(),
-            test_command_forced: false,
+        let root = options.root()?;
+        let file = root.join(config::FILE_NAME);
+        let mut source = String::new();
+        if fs::symlink_metadata(&file).is_ok() {
+            source = files::read_text(&file, config::yaml::SIZE_LIMIT)?;
+        }
+        let mut loaded = config::load(&Sources {
+            flags: &options.settings,
+            variable: &environment::variable,
+            file: &source,
+            package: &|| fs::read_to_string(root.join("package.json")).unwrap_or_default(),
             compat: options.compat,
-            warnings: Vec::new(),
+        })?;
+        if source.is_empty() && file.with_extension("yml").exists() {
+            let name = config::FILE_NAME;
+            loaded.warnings.push(format!("rbp-config.yml is not read; rename it to {name}"));
+        }
+        Ok(Self {
+            state: root.ancestors().find_map(git_common_dir).map(|git| git.join("rbp")),
+            root,
+            settings: loaded.settings,
+            test_command_forced: loaded.test_command_forced,
+            compat: options.compat,
+            warnings: loaded.warnings,
         })
     }
 
@@ -52,4 +69,53 @@ impl Project {
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
+
+    /// `progress.txt`: where the project's earlier tools kept it, or else out of git's sight.
+    pub(crate) fn progress_file(&self) -> PathBuf {
+        let scripts = self.root.join(&self.settings.paths.scripts);
+        let beside_plans = self.root.join("plans/progress.txt");
+        if scripts.is_dir() {
+            scripts.join("progress.txt")
+        } else if beside_plans.is_file() {
+            beside_plans
+        } else {
+            self.state.clone().unwrap_or_else(|| self.root.join(".rbp")).join("progress.txt")
+        }
+    }
+}
+
+impl Options {
+    pub(crate) fn root(&self) -> Result<PathBuf> {
+        let dir = self.dir.as_deref().unwrap_or(Path::new("."));
+        let start = dir.canonicalize().or_cannot("open", dir)?;
+        if !start.is_dir() {
+            return Err(Error::new(format!("{} is not a folder", dir.display())));
+        }
+        if self.dir.is_some() {
+            return Ok(start);
+        }
+        let is_project = |folder: &&Path| {
+            let has = |name| folder.join(name).exists();
+            // bd keeps files of its own in ~/.beads, which make no project of the home folder.
+            let is_home = || environment::path("HOME").is_some_and(|home| home == *folder);
+            has(config::FILE_NAME) || has(".git") || (has(".beads") && !is_home())
+        };
+        Ok(start.ancestors().find(is_project).unwrap_or(&start).to_owned())
+    }
+}
+
+/// Follows `.git` as git does, since starting git would cost every tool milliseconds. In a linked
+/// worktree or a submodule it is a file that names the real folder.
+fn git_common_dir(folder: &Path) -> Option<PathBuf> {
+    let mut git = folder.join(".git");
+    if git.is_file() {
+        git = folder.join(fs::read_to_string(&git).ok()?.strip_prefix("gitdir:")?.trim());
+    }
+    if !git.join("HEAD").exists() {
+        return None;
+    }
+    if let Ok(common) = fs::read_to_string(git.join("commondir")) {
+        git.push(common.trim());
+    }
+    git.canonicalize().ok()
 }

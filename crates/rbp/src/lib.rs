@@ -2,6 +2,7 @@
 #![doc(hidden)]
 
 pub mod args;
+pub mod chooser;
 pub mod common;
 pub mod output;
 pub mod view;

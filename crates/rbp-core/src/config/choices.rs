@@ -17,6 +17,13 @@ macro_rules! choice {
             }
         }
 
+        impl super::slot::Value for $name {
+            fn parse(text: &str, _: &super::slot::Range) -> Result<Self, String> {
+                let words = [$($word),*].join(", ");
+                text.trim().to_lowercase().parse().map_err(|_| format!("one of {words}"))
+            }
+        }
+
         impl std::str::FromStr for $name {
             type Err = String;
 

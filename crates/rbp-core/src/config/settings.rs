@@ -3,28 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::slot::{Slot, Slots};
 use super::{AgentName, Grade, Sandbox, StepSize, TestChanges, TrackerChoice};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct Settings {
-    pub project: About,
-    pub paths: Paths,
-    pub execution: Execution,
-    pub verification: Verification,
-    pub agent: AgentSettings,
-    pub limits: Limits,
-    pub notify: Notify,
-    pub workspace: Workspace,
-    pub ui_detection: UiDetection,
-    pub bmad: Bmad,
-    pub codex: Codex,
-    pub observability: Observability,
-}
-
-/// Declares a section with each key's default beside it.
+/// Declares a section with each key's default beside it and, after `=>`, a number's range.
 macro_rules! section {
-    ($name:ident { $($(#[$doc:meta])* $key:ident: $type:ty = $default:expr,)* }) => {
+    ($name:ident { $($(#[$doc:meta])* $key:ident: $type:ty = $default:expr $(=> $range:expr)?,)* }) => {
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(default)]
         pub(crate) struct $name { $($(#[$doc])* pub $key: $type,)* }
@@ -34,8 +18,39 @@ macro_rules! section {
                 Self { $($key: $default,)* }
             }
         }
+
+        impl Slots for $name {
+            fn collect<'a>(&'a mut self, path: String, slots: &mut Vec<Slot<'a>>) {
+                let dot = if path.is_empty() { "" } else { "." };
+                $(
+                    self.$key.collect([&path, dot, stringify!($key)].concat(), slots);
+                    $(if let Some(slot) = slots.last_mut() {
+                        slot.range = $range;
+                    })?
+                )*
+            }
+        }
     };
 }
+
+/// The longest that anything may be told to take: thirty days, in seconds.
+const LONGEST: u64 = 30 * 24 * 3600;
+
+section!(Settings {
+    project: About = About::default(),
+    paths: Paths = Paths::default(),
+    execution: Execution = Execution::default(),
+    verification: Verification = Verification::default(),
+    agent: AgentSettings = AgentSettings::default(),
+    limits: Limits = Limits::default(),
+    notify: Notify = Notify::default(),
+    workspace: Workspace = Workspace::default(),
+    ui_detection: UiDetection = UiDetection::default(),
+    bmad: Bmad = Bmad::default(),
+    quick_plan: QuickPlan = QuickPlan::default(),
+    codex: Codex = Codex::default(),
+    observability: Observability = Observability::default(),
+});
 
 section!(About {
     name: Option<String> = None,
@@ -51,14 +66,14 @@ section!(Paths {
 
 section!(Execution {
     /// A cap on agent calls in one run.
-    max_iterations: Option<u32> = None,
-    max_attempts: u32 = 3,
-    phase_size: usize = 5,
+    max_iterations: Option<u32> = None => 1..=1_000_000,
+    max_attempts: u32 = 3 => 1..=1000,
+    phase_size: usize = 5 => 1..=1000,
     /// Seconds between agent calls.
-    iteration_delay: Option<u64> = None,
+    iteration_delay: Option<u64> = None => 0..=3600,
     /// How much one agent call takes on; by default a subtask of a spec, a phase of any other plan.
     step: Option<StepSize> = None,
-    jobs: usize = 1,
+    jobs: usize = 1 => 1..=256,
     tracker: TrackerChoice = TrackerChoice::Auto,
 });
 
@@ -75,7 +90,7 @@ section!(Verification {
     /// Globs for test files that the usual naming conventions miss.
     test_files: Vec<String> = Vec::new(),
     /// Seconds that one command may take.
-    timeout: u64 = 1800,
+    timeout: u64 = 1800 => 1..=LONGEST,
     test_changes: TestChanges = TestChanges::Review,
     /// The least grade that closes a task without a person.
     evidence: Option<Grade> = None,
@@ -90,9 +105,9 @@ section!(AgentSettings {
     /// Takes over while the first agent is at a usage limit.
     fallback: Option<AgentName> = None,
     /// Seconds that one turn may take.
-    timeout: u64 = 3600,
+    timeout: u64 = 3600 => 1..=LONGEST,
     /// Seconds that a turn may print nothing.
-    silence_timeout: u64 = 900,
+    silence_timeout: u64 = 900 => 1..=LONGEST,
     sandbox: Sandbox = Sandbox::None,
     tiers: Tiers = Tiers::default(),
 });
@@ -105,16 +120,18 @@ section!(Tiers {
 
 section!(Limits {
     task_cost_usd: Option<f64> = None,
-    task_tokens: Option<u64> = None,
-    task_seconds: Option<u64> = None,
+    task_tokens: Option<u64> = None => 1..=u64::MAX,
+    task_seconds: Option<u64> = None => 1..=LONGEST,
     run_cost_usd: Option<f64> = None,
-    run_tokens: Option<u64> = None,
-    run_seconds: Option<u64> = None,
+    run_tokens: Option<u64> = None => 1..=u64::MAX,
+    run_seconds: Option<u64> = None => 1..=LONGEST,
 });
 
 section!(Notify {
     /// Gets each event that needs a person, as one JSON line on stdin.
     command: Option<String> = None,
+    /// Seconds that the command may take.
+    timeout: u64 = 10 => 1..=LONGEST,
 });
 
 section!(Workspace {
@@ -142,15 +159,25 @@ section!(Bmad {
     arch_dir: Option<String> = None,
 });
 
+section!(QuickPlan {
+    command: String = "/quick-plan".into(),
+    spec_template: String = "templates/spec-template.md".into(),
+});
+
 section!(Codex {
     enabled: bool = true,
     model: String = "gpt-5-codex".into(),
     reasoning_effort: String = "high".into(),
     skip_by_default: bool = false,
+    /// Seconds that the review may take.
+    timeout: u64 = 900 => 1..=LONGEST,
 });
 
 section!(Observability {
     enabled: bool = true,
     auto_launch: bool = true,
+    /// Write PAI's event file only where PAI is installed.
     pai_install_check: bool = true,
+    server_port: u16 = 4000 => 1..=65535,
+    dashboard_port: u16 = 5172 => 1..=65535,
 });

@@ -1,8 +1,22 @@
 //! The one stream that progress text, the PAI file, notifications and the page all read.
 
+mod append;
+mod dashboard;
+mod emitter;
+mod envelope;
+mod functions;
 mod kinds;
+mod pai;
+pub(crate) mod progress;
+mod redact;
+mod secrets;
+mod stream;
 
+pub use emitter::Emitter;
 pub use kinds::{Event, NextStep, RunEnd, Summary};
+pub(crate) use progress::tail as progress_tail;
+pub(crate) use redact::redact;
+pub use stream::{Reader, Stream};
 
 /// A reader of the event stream. A sink that fails never stops the run.
 pub trait Sink: Sync {

@@ -1,0 +1,95 @@
+//! `progress.txt`: the log that people skim and that every prompt ends with.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+
+use super::{Event, RunEnd, append};
+use crate::error::Result;
+use crate::project::Project;
+use crate::text;
+
+/// How much of the file's end is read, in bytes.
+const TAIL_LIMIT: u64 = 64 << 10;
+/// How much of a message an entry keeps, in bytes.
+const DETAIL_LIMIT: usize = 2000;
+
+/// Local time, as the log and the summary lines give it.
+pub(crate) fn stamp() -> String {
+    jiff::ZonedDateTime::now().strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+/// The last `lines` lines, or nothing where there is no log.
+pub(crate) fn tail(project: &Project, lines: usize) -> String {
+    let read = || {
+        let mut file = File::open(project.progress_file())?;
+        let start = file.metadata()?.len().saturating_sub(TAIL_LIMIT);
+        file.seek(SeekFrom::Start(start))?;
+        let mut bytes = Vec::new();
+        file.take(TAIL_LIMIT).read_to_end(&mut bytes).map(|_| (start, bytes))
+    };
+    let Ok((start, bytes)) = read() else { return String::new() };
+    let end = String::from_utf8_lossy(&bytes);
+    let whole: Vec<_> = end.lines().skip(usize::from(start > 0)).collect();
+    whole[whole.len().saturating_sub(lines)..].join("\n")
+}
+
+/// Adds an entry: a stamped line, then `detail` indented. A new file starts with `header`.
+pub(crate) fn add(
+    project: &Project,
+    message: &str,
+    detail: &str,
+    header: impl FnOnce() -> String,
+) -> Result<()> {
+    let mut entry = format!("[{}] {}", stamp(), text::one_line(message));
+    for line in text::head(detail, DETAIL_LIMIT).lines().map(text::one_line) {
+        if !line.is_empty() {
+            entry.extend(["\n  ", &line]);
+        }
+    }
+    append::log(&project.progress_file(), &entry, header)
+}
+
+pub(super) fn record(project: &Project, event: &Event) -> Result<()> {
+    let Some((message, detail)) = entry(event) else { return Ok(()) };
+    add(project, &message, &detail, || {
+        let root = project.root.display();
+        format!("# Ralph Progress Log\nStarted: {}\nProject: {root}\n---\n", stamp())
+    })
+}
+
+fn entry(event: &Event) -> Option<(String, String)> {
+    let step = |iteration: &u32, what: &str, detail: String| {
+        Some((format!("Iteration {iteration}: {what}"), detail))
+    };
+    let banner = |what: &str| Some((format!("=== {what} ==="), String::new()));
+    match event {
+        Event::LoopStart { .. } => banner("Ralph session started"),
+        Event::TaskStart { iteration, task_id, task_title, .. } => {
+            step(iteration, &format!("Starting task {task_id}"), task_title.clone())
+        }
+        Event::TurnEnd { iteration, task_id, learned, .. } if !learned.trim().is_empty() => {
+            step(iteration, &format!("Notes from the agent on {task_id}"), learned.clone())
+        }
+        Event::TaskComplete { iteration, task_id, evidence, .. } => {
+            step(iteration, "Task completed with verification", format!("{task_id}: {evidence}"))
+        }
+        Event::Error { iteration, error_message, .. } => {
+            step(iteration, "Task failed", error_message.clone())
+        }
+        Event::TaskProgress { iteration, status, .. } if status == "iteration_complete" => {
+            step(iteration, "Completed iteration", String::new())
+        }
+        Event::TaskPending { iteration, task_id, reason, .. } => {
+            step(iteration, &format!("Task {task_id} is pending"), reason.clone())
+        }
+        Event::TaskParked { iteration, task_id, reason, .. } => {
+            step(iteration, &format!("Task {task_id} is parked"), reason.clone())
+        }
+        Event::LoopEnd { iteration, status, .. } => match status {
+            RunEnd::AllComplete => banner(&format!("All tasks complete at iteration {iteration}")),
+            RunEnd::MaxIterationsReached => banner("Reached max iterations"),
+            _ => banner(&format!("Stopped at iteration {iteration} with work left")),
+        },
+        _ => None,
+    }
+}

@@ -1,0 +1,29 @@
+use std::io::{Write, stdin, stdout};
+use std::process::ExitCode;
+
+use rbp::args::emit_event::EmitEvent;
+use rbp::common;
+use rbp_core::{Emitter, Error, Exit, Result};
+
+fn main() -> ExitCode {
+    let args: EmitEvent = common::parse();
+    args.common.finish(run(&args).map(|()| Exit::Done))
+}
+
+fn run(args: &EmitEvent) -> Result<()> {
+    let emitter = Emitter::new(&args.common.project(&[])?);
+    match (args.kind.as_str(), args.data.as_deref()) {
+        (function, _) if args.call => {
+            // The caller captures this text, so it goes out byte for byte.
+            if let Some(text) = emitter.call(function, stdin().lock())? {
+                let _ = writeln!(stdout(), "{text}");
+            }
+            Ok(())
+        }
+        ("-", None) => emitter.emit_lines(stdin().lock()),
+        (kind, Some("-")) => emitter.emit(kind, stdin().lock()),
+        (kind, Some(data)) => emitter.emit(kind, data.as_bytes()),
+        (_, None) => Err(Error::new("the event has no data")
+            .help("Usage: emit-event <event_type> <rbp_data_json>")),
+    }
+}
