@@ -179,7 +179,7 @@ fn named_value<'a>(name: &str, after: &'a str, clean: &mut String) -> Option<&'a
         }
         return Some(rest);
     }
-    if !plain {
+    if !plain || value.starts_with(MARK) {
         return None;
     }
     let (secret, rest) = split_while(value, |byte| !byte.is_ascii_whitespace());

@@ -41,7 +41,7 @@ fn ordinary_test_output_is_left_alone() {
         "test auth::tests::rejects_an_expired_session_token ... FAILED",
         "tests/test_password.py::test_reset PASSED",
         "if password == confirmation { return }",
-        "token: expired, pwd=abc, api_key=short",
+        "token: expired, pwd=ab, api_key=short",
         "Add Bearer authentication and Basic internationalization-support",
         "see https://example.invalid:8080/a@b and ssh://git@host/repo",
         "npm_package_scripts_typecheck and task-sk-0001",
