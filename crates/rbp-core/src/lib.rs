@@ -22,4 +22,4 @@ pub use error::{Error, Exit, Result};
 pub use event::{Emitter, Event, NextStep, Reader, RunEnd, Sink, Stream, Summary};
 pub use plan::{Check, Format, Plan, Probe, Task, Tier};
 pub use project::{Options, Project};
-pub use tracker::Status;
+pub use tracker::{Imported, Status};

@@ -75,6 +75,8 @@ section!(Execution {
     step: Option<StepSize> = None,
     jobs: usize = 1 => 1..=256,
     tracker: TrackerChoice = TrackerChoice::Auto,
+    /// Seconds that one call to `bd` may take.
+    tracker_timeout: u64 = 60,
 });
 
 section!(Verification {

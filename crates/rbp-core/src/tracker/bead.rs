@@ -27,6 +27,18 @@ pub(crate) struct Bead {
     pub standing: Standing,
 }
 
+impl Bead {
+    /// Closed or pending: its work is in the tree, and what depends on it may start.
+    pub fn has_landed(&self) -> bool {
+        matches!(self.status, Status::Closed | Status::Pending)
+    }
+
+    /// What a person calls it: its key in the plan, or else its id.
+    pub fn name(&self) -> &str {
+        self.facts.key.as_deref().unwrap_or(&self.id)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -60,6 +72,8 @@ pub(crate) struct Facts {
     pub key: Option<String>,
     /// Its place in the plan, counted through tasks and subtasks.
     pub order: u32,
+    /// Its parent is a task, not the plan.
+    pub subtask: bool,
     pub ui: Ui,
     pub manual: bool,
     pub optional: bool,
@@ -67,6 +81,13 @@ pub(crate) struct Facts {
     pub tests: Vec<String>,
     pub check: Option<Check>,
     pub tier: Option<Tier>,
+    /// The priority that the plan gave, so that one set in the tracker outlasts the next import.
+    pub planned_priority: Option<u8>,
+    /// It was taken out of the plan unfinished. While it is closed, a board leaves it out.
+    pub removed: bool,
+    /// Those of `depends_on` that people added in the tracker, and only they can remove.
+    #[serde(skip)]
+    pub added_edges: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -1,0 +1,114 @@
+//! Reads the beads that the RBP shell scripts made as the plans that they stood for.
+//!
+//! The scripts made every bead a plain task, told them apart by label, put a task's fields in its
+//! notes, and stored a dependency as a parent link. Newer bd also copies a parent's labels down.
+
+use std::collections::HashMap;
+
+use super::edges::recorded_parent;
+use super::mapping::UI_LABELS;
+use super::record::Record;
+use super::{Bead, PlanFacts, Ui};
+use crate::plan::Format;
+
+/// What is kept of each record until all have been read.
+pub(super) struct Origin {
+    /// rbp has saved it, and with it what is worked out here.
+    known: bool,
+    parent: Option<String>,
+    role: Role,
+    ui: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Plan(Format),
+    Task,
+    Subtask,
+    Other,
+}
+
+impl Origin {
+    pub fn of(record: &Record, known: bool) -> Self {
+        let parent = recorded_parent(record).map(str::to_owned);
+        let role = match ["subtask", "task", "spec", "rbp", "story"].map(|l| record.has_label(l)) {
+            [true, ..] => Role::Subtask,
+            [_, true, ..] => Role::Task,
+            _ if parent.is_some() => Role::Other,
+            [_, _, true, true, _] => Role::Plan(Format::Spec),
+            [.., true] => Role::Plan(Format::Bmad),
+            _ => Role::Other,
+        };
+        Self { known, parent, role, ui: record.has_label(UI_LABELS[1]) }
+    }
+}
+
+/// `beads` come in the order of their making, so a parent is met before its children.
+pub(super) fn adopt(beads: &mut [(Bead, Origin)]) {
+    if beads.iter().all(|(_, origin)| origin.known) {
+        return;
+    }
+    let places: HashMap<_, _> =
+        beads.iter().zip(0..).map(|((b, _), at)| (b.id.clone(), at)).collect();
+    let mut specs: Vec<Option<usize>> = vec![None; beads.len()];
+    let mut last_subtask = HashMap::new();
+    for at in 0..beads.len() {
+        if beads[at].1.role == Role::Plan(Format::Spec) {
+            specs[at] = Some(at);
+            make_plan(&mut beads[at]);
+        }
+        if !beads[at].1.known {
+            read_notes(&mut beads[at].0);
+        }
+        let Some(&parent) = beads[at].1.parent.as_ref().and_then(|id| places.get(id)) else {
+            continue;
+        };
+        // Anyone may label a bead `story`; only one with children is a plan.
+        make_plan(&mut beads[parent]);
+        specs[at] = specs[parent];
+        let Some(spec) = specs[at].map(|spec| beads[spec].0.id.clone()) else { continue };
+        let (parent_role, parent_ui) = (beads[parent].1.role, beads[parent].1.ui);
+        let (bead, origin) = &mut beads[at];
+        let previous = (origin.role == Role::Subtask)
+            .then(|| last_subtask.insert(parent, bead.id.clone()))
+            .flatten();
+        if origin.known {
+            continue;
+        }
+        bead.after.extend(previous.filter(|id| !bead.depends_on.contains(id)));
+        if origin.role == Role::Task && parent_role == Role::Task {
+            bead.depends_on.splice(0..0, bead.parent.replace(spec));
+            // The label may only have been copied from the task that this one depends on.
+            if parent_ui && !bead.title.contains("[UI]") {
+                bead.facts.ui = bead.facts.ui.min(Ui::Keyword);
+            }
+        }
+    }
+}
+
+fn make_plan((bead, origin): &mut (Bead, Origin)) {
+    if let Role::Plan(format) = origin.role
+        && !origin.known
+    {
+        bead.plan = Some(PlanFacts { format, context: bead.notes.clone(), ..PlanFacts::default() });
+    }
+}
+
+/// `Files: F | Acceptance: A | Tests: T`
+fn read_notes(bead: &mut Bead) {
+    let fields = bead.notes.lines().find_map(|line| {
+        let (files, rest) = line.strip_prefix("Files:")?.split_once("| Acceptance:")?;
+        let (acceptance, tests) = rest.rsplit_once("| Tests:")?;
+        Some((files, acceptance.trim(), tests))
+    });
+    let Some((files, acceptance, tests)) = fields else { return };
+    (bead.facts.files, bead.facts.tests) = (paths(files), paths(tests));
+    if bead.acceptance.is_empty() && !acceptance.is_empty() {
+        bead.acceptance.push(acceptance.to_owned());
+    }
+}
+
+fn paths(text: &str) -> Vec<String> {
+    let words = text.split(|c: char| c.is_whitespace() || ",;`".contains(c));
+    words.filter(|word| word.trim_end_matches('.').contains('.')).map(str::to_owned).collect()
+}

@@ -1,0 +1,153 @@
+//! A JSONL file in memory. Each line stays the text that it was until its record is saved.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+use serde::de::IgnoredAny;
+
+use super::legacy::{self, Origin};
+use super::own_part::OwnPart;
+use super::record::{Fields, Record, TOMBSTONE};
+use super::{Bead, mapping};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Default)]
+pub(super) struct Lines {
+    /// Without their `\n`.
+    lines: Vec<String>,
+    records: HashMap<String, Entry>,
+}
+
+/// Where a record is, and enough to tell which of two versions is the later.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    at: usize,
+    pub revision: u64,
+    pub updated_at: Option<Timestamp>,
+    pub deleted: bool,
+}
+
+impl Entry {
+    pub fn age(&self) -> (u64, Option<Timestamp>) {
+        (self.revision, self.updated_at)
+    }
+}
+
+impl Lines {
+    /// A line that cannot be read may have been a task, so it is an error and is not passed over.
+    pub fn parse(text: &str, name: &str) -> Result<Self> {
+        let mut lines = Self::default();
+        for (number, line) in (1..).zip(text.split_terminator('\n')) {
+            lines.push(line).map_err(|cause| {
+                let error = if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|m| line.starts_with(m))
+                {
+                    Error::new("the tracker holds an unresolved merge conflict")
+                        .help("delete the marker lines; of two lines with one id, the later counts")
+                } else {
+                    Error::new(format!("cannot read this line of the tracker: {cause}"))
+                        .help("each line must be one whole JSON record; mend it or delete it")
+                };
+                error.at(name, number)
+            })?;
+        }
+        Ok(lines)
+    }
+
+    /// The lines that can still be read.
+    pub fn salvage(text: &str) -> Self {
+        let mut lines = Self::default();
+        text.split_terminator('\n').for_each(|line| drop(lines.push(line)));
+        lines
+    }
+
+    /// Adds a line. A merge can leave two for one id, and then the later version counts.
+    pub fn push(&mut self, line: &str) -> serde_json::Result<()> {
+        if let Some((id, entry)) = entry(line, self.lines.len())?
+            && self.records.get(&id).is_none_or(|other| other.age() <= entry.age())
+        {
+            self.records.insert(id, entry);
+        }
+        self.lines.push(line.to_owned());
+        Ok(())
+    }
+
+    /// Puts `line` in place of its record's, or else at the end.
+    pub fn put(&mut self, line: &str) -> serde_json::Result<()> {
+        let Some((id, mut entry)) = entry(line, self.lines.len())? else { return self.push(line) };
+        match self.records.get(&id) {
+            Some(old) => (entry.at, self.lines[old.at]) = (old.at, line.to_owned()),
+            None => self.lines.push(line.to_owned()),
+        }
+        self.records.insert(id, entry);
+        Ok(())
+    }
+
+    pub fn entry(&self, id: &str) -> Option<Entry> {
+        self.records.get(id).copied()
+    }
+
+    pub fn get(&self, id: &str) -> Option<&str> {
+        self.records.get(id).map(|entry| self.lines[entry.at].as_str())
+    }
+
+    /// Each record's id and line, in the file's order.
+    pub fn records(&self) -> Vec<(&str, &str)> {
+        let mut entries: Vec<_> = self.records.iter().collect();
+        entries.sort_unstable_by_key(|(_, entry)| entry.at);
+        entries.iter().map(|(id, entry)| (id.as_str(), self.lines[entry.at].as_str())).collect()
+    }
+
+    /// The lines that are no records, such as bd's memories, and that `other` lacks.
+    pub fn extras_missing_from(&self, other: &Self) -> Vec<&str> {
+        let theirs: HashSet<_> = other.lines.iter().collect();
+        let missing = self.lines.iter().filter(|line| !theirs.contains(line));
+        missing.filter(|line| matches!(entry(line, 0), Ok(None))).map(String::as_str).collect()
+    }
+
+    pub fn text(&self) -> String {
+        let mut text = String::with_capacity(self.lines.iter().map(|line| line.len() + 1).sum());
+        self.lines.iter().for_each(|line| text.extend([line, "\n"]));
+        text
+    }
+
+    /// In the order of their making, since each store lists records in an order of its own.
+    pub fn beads(&self) -> serde_json::Result<Vec<Bead>> {
+        let (mut beads, mut made) = (Vec::with_capacity(self.records.len()), HashMap::new());
+        for (id, line) in self.records() {
+            let record: Record = serde_json::from_str(line)?;
+            if record.is_work() {
+                let (bead, known) = mapping::read(&record)?;
+                made.insert(id, record.created_at);
+                beads.push((bead, Origin::of(&record, known)));
+            }
+        }
+        beads.sort_by_cached_key(|(bead, _)| (made.get(&*bead.id).copied(), natural(&bead.id)));
+        legacy::adopt(&mut beads);
+        Ok(beads.into_iter().map(|(bead, _)| bead).collect())
+    }
+}
+
+/// Sorts `x.2` before `x.10`.
+fn natural(id: &str) -> Vec<(usize, String)> {
+    id.split('.').map(|part| (part.len(), part.to_owned())).collect()
+}
+
+/// `None` for a line that is no record: a blank, a comment, a memory, a header.
+fn entry(line: &str, at: usize) -> serde_json::Result<Option<(String, Entry)>> {
+    let line = line.trim();
+    if line.is_empty() || line.starts_with('#') || line.starts_with("//") {
+        return Ok(None);
+    }
+    if !line.starts_with('{') {
+        return serde_json::from_str::<IgnoredAny>(line).map(|_| None);
+    }
+    let fields: Fields = serde_json::from_str(line)?;
+    let is_issue = fields.get::<String>("_type").is_none_or(|kind| kind == "issue");
+    if !is_issue || fields.get::<IgnoredAny>("id").is_none() {
+        return Ok(None);
+    }
+    let record: Record = serde_json::from_str(line)?;
+    let revision = OwnPart::split(&record)?.0.map_or(0, |part| part.revision);
+    let deleted = record.status == TOMBSTONE;
+    Ok(Some((record.id, Entry { at, revision, updated_at: record.updated_at, deleted })))
+}

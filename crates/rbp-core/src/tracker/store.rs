@@ -1,0 +1,377 @@
+//! The [`Tracker`] over either backend: what is cached, when it is read again, and how a save
+//! keeps what others wrote meanwhile.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
+
+use super::bd::{Bd, Launch};
+use super::edges::Removal;
+use super::embedded::Embedded;
+use super::lines::Lines;
+use super::owner::{self, Engine, FILE_NAME, Owner};
+use super::shelter::{self, Shelter};
+use super::{Bead, FOLDER, Tracker, mapping};
+use crate::config::TrackerChoice;
+use crate::error::{Error, OrCannot, Result};
+use crate::project::Project;
+
+/// How often a save is made again after losing to a write in the same second.
+const TRIES: usize = 3;
+
+/// Where the records are kept.
+pub(super) trait Backend: Send {
+    /// For messages.
+    fn name(&self) -> String;
+
+    /// rbp writes every byte itself, and git can roll them back.
+    fn is_file(&self) -> bool;
+
+    /// Changes whenever the records do; `None` where that cannot be told cheaply.
+    fn stamp(&self) -> Option<Stamp>;
+
+    /// Every record, as JSONL.
+    fn read(&self) -> Result<String>;
+
+    /// `all` already holds the changes.
+    fn write(&self, all: &Lines, changed: &[Change]) -> Result<Outcome>;
+
+    fn id_prefix(&self, all: &Lines) -> Result<String>;
+}
+
+/// A record's line, before and after.
+pub(super) struct Change {
+    pub old: Option<String>,
+    pub new: String,
+}
+
+impl Change {
+    pub fn jsonl(changes: &[Self]) -> String {
+        changes.iter().flat_map(|change| [&change.new, "\n"]).collect()
+    }
+}
+
+#[derive(PartialEq, Eq)]
+pub(super) enum Outcome {
+    Written,
+    /// Someone else's write came between our read and ours, and bd kept theirs.
+    Overtaken,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Stamp(u64);
+
+impl Stamp {
+    pub fn of(facts: impl Hash) -> Self {
+        let mut hasher = DefaultHasher::new();
+        facts.hash(&mut hasher);
+        Self(hasher.finish())
+    }
+}
+
+pub(super) struct Store {
+    project: Project,
+    launch: Launch,
+    folder: PathBuf,
+    /// `None` while the project has no tracker.
+    backend: Option<Box<dyn Backend>>,
+    shelter: Option<Shelter>,
+    /// Turns that this process has sheltered and not yet recovered from.
+    turns: usize,
+    /// Others have written since the shelter was filled, or another process filled it.
+    disturbed: bool,
+    lines: Lines,
+    /// The backend's stamp when `lines` were last known to be current.
+    stamp: Option<Stamp>,
+    /// `lines` hold what rbp sent to bd, which would hide a write that came during the call.
+    assumed: bool,
+    /// The caller has not been given what `lines` hold.
+    unseen: bool,
+    /// Beads that others have changed, as the caller still has them.
+    given: HashMap<String, Bead>,
+}
+
+impl Store {
+    pub fn open(project: &Project, launch: Launch, create: bool) -> Result<Self> {
+        let mut store = Self {
+            project: project.clone(),
+            launch,
+            folder: project.root.join(FOLDER),
+            backend: None,
+            shelter: Shelter::of(project),
+            turns: 0,
+            disturbed: true,
+            lines: Lines::default(),
+            stamp: None,
+            assumed: false,
+            unseen: true,
+            given: HashMap::new(),
+        };
+        // A tracker that an agent removed must not be replaced by a new, empty one.
+        let restored = create && store.restore_files()?;
+        store.connect(create)?;
+        if restored {
+            store.restore_records()?;
+        }
+        Ok(store)
+    }
+
+    fn connect(&mut self, create: bool) -> Result<()> {
+        let (folder, owner) = owner::locate(&self.project)?;
+        let choice = self.project.settings.execution.tracker;
+        let file = |file| Box::new(Embedded { file }) as Box<dyn Backend>;
+        let init = || Bd::init(&self.launch, &self.project, &folder).map(Box::new);
+        self.backend = match (owner, choice) {
+            (Owner::Bd(_), TrackerChoice::Embedded) => {
+                return Err(Error::new(format!("bd owns {}", folder.display())).help(
+                    "rbp never writes behind bd; leave out --tracker embedded (or RBP_TRACKER)",
+                ));
+            }
+            (Owner::Bd(Engine::DoltClone), _) if create => Some(init()?),
+            (Owner::Bd(engine), _) => Some(Box::new(Bd::new(&self.launch, &folder, engine)?)),
+            (Owner::Nobody | Owner::File(_), TrackerChoice::Bd) if create => Some(init()?),
+            (Owner::File(path), _) => Some(file(path)),
+            (Owner::Nobody, _) if !create => None,
+            (Owner::Nobody, TrackerChoice::Auto) if self.launch.is_installed() => Some(init()?),
+            (Owner::Nobody, _) => Some(file(folder.join(FILE_NAME))),
+        };
+        self.folder = folder;
+        Ok(())
+    }
+
+    fn backend(&self) -> Result<&dyn Backend> {
+        self.backend.as_deref().ok_or_else(|| {
+            Error::new("this project has no tasks").help("import a plan with spec-to-beads FILE")
+        })
+    }
+
+    /// Keeps other rbp processes out until dropped. The folder is locked, which leaves no file.
+    fn lock(&self) -> Result<File> {
+        fs::create_dir_all(&self.folder).or_cannot("create", &self.folder)?;
+        let folder = File::open(&self.folder).or_cannot("open", &self.folder)?;
+        folder.lock().or_cannot("lock", &self.folder)?;
+        Ok(folder)
+    }
+
+    fn is_current(&self) -> bool {
+        self.stamp.is_some() && self.stamp == self.backend.as_ref().and_then(|b| b.stamp())
+    }
+
+    fn refresh(&mut self) -> Result<()> {
+        let Some(backend) = &self.backend else { return Ok(()) };
+        // Taken first, so that a write during the read shows next time.
+        let stamp = backend.stamp();
+        let text = backend.read()?;
+        if text.is_empty() && !self.lines.records().is_empty() {
+            return Err(Error::new(format!("every task has vanished from {}", backend.name())));
+        }
+        self.accept(Lines::parse(&text, &backend.name())?, stamp);
+        Ok(())
+    }
+
+    fn accept(&mut self, lines: Lines, stamp: Option<Stamp>) {
+        for (id, line) in self.lines.records() {
+            if lines.get(id) != Some(line)
+                && !self.given.contains_key(id)
+                && let Ok(bead) = read_line(line)
+            {
+                self.given.insert(id.to_owned(), bead);
+            }
+        }
+        (self.lines, self.stamp, self.assumed, self.unseen) = (lines, stamp, false, true);
+        self.disturbed = true;
+    }
+
+    fn refresh_if_stale(&mut self) -> Result<()> {
+        if self.is_current() { Ok(()) } else { self.refresh() }
+    }
+
+    /// Works out each bead's new line, and puts it in `self.lines`.
+    fn stage(&mut self, beads: &[Bead], removal: Removal) -> serde_json::Result<Vec<Change>> {
+        let mut changes: Vec<Change> = Vec::new();
+        let mut places = HashMap::new();
+        for bead in beads {
+            let old = self.lines.get(&bead.id);
+            let merged = match (self.given.get(&bead.id), old) {
+                (Some(given), Some(old)) => Some(merge(given, bead, read_line(old)?)),
+                _ => None,
+            };
+            let Some(new) = mapping::write(merged.as_ref().unwrap_or(bead), old, removal)? else {
+                continue;
+            };
+            let old = old.map(str::to_owned);
+            self.lines.put(&new)?;
+            // Of two lines for one id, bd 0.4x would take the first.
+            let at = *places.entry(&bead.id).or_insert(changes.len());
+            match changes.get_mut(at) {
+                Some(earlier) => earlier.new = new,
+                None => changes.push(Change { old, new }),
+            }
+        }
+        Ok(changes)
+    }
+
+    fn commit(&mut self, changes: &[Change]) -> Result<Outcome> {
+        // Until the write is known to have worked, `lines` are not what the backend holds.
+        self.stamp = None;
+        let backend = self.backend()?;
+        let outcome = backend.write(&self.lines, changes)?;
+        if outcome == Outcome::Written {
+            (self.stamp, self.assumed) = (backend.stamp(), !backend.is_file());
+        }
+        Ok(outcome)
+    }
+
+    fn restore_files(&self) -> Result<bool> {
+        self.shelter.as_ref().map_or(Ok(false), Shelter::restore_files)
+    }
+
+    fn restore_records(&mut self) -> Result<()> {
+        let Some(shelter) = self.shelter.clone() else { return Ok(()) };
+        let _lock = self.lock()?;
+        let Some(sheltered) = shelter.records()? else { return Ok(()) };
+        let backend = self.backend()?;
+        let (stamp, is_file) = (backend.stamp(), backend.is_file());
+        let text = match backend.read() {
+            Err(_) if is_file => String::from("\0"),
+            other => other?,
+        };
+        let found = Lines::parse(&text, &backend.name());
+        let damaged = found.is_err();
+        if damaged {
+            shelter.keep_damaged(&text)?;
+        }
+        let found = found.unwrap_or_else(|_| Lines::salvage(&text));
+        let (lines, changes) = shelter::mend(&sheltered, found, is_file).map_err(unreadable)?;
+        self.accept(lines, stamp);
+        if (damaged || !changes.is_empty()) && self.commit(&changes)? == Outcome::Overtaken {
+            return Err(overtaken());
+        }
+        Ok(())
+    }
+}
+
+impl Tracker for Store {
+    fn load(&mut self) -> Result<Vec<Bead>> {
+        if self.backend.is_none() {
+            self.connect(false)?;
+        }
+        if self.assumed || !self.is_current() {
+            self.refresh()?;
+        }
+        self.unseen = false;
+        self.given.clear();
+        self.lines.beads().map_err(unreadable)
+    }
+
+    fn load_if_changed(&mut self) -> Result<Option<Vec<Bead>>> {
+        if self.unseen || self.assumed || !self.is_current() {
+            self.load().map(Some)
+        } else {
+            Ok(None)
+        }
+    }
+
+    fn save(&mut self, beads: &[Bead]) -> Result<()> {
+        if beads.is_empty() {
+            return Ok(());
+        }
+        let is_file = self.backend()?.is_file();
+        let _lock = self.lock()?;
+        for _ in 0..TRIES {
+            self.refresh_if_stale()?;
+            let removal = if is_file { Removal::Possible } else { Removal::Impossible };
+            let stamp = self.stamp.take();
+            let changes = self.stage(beads, removal).map_err(unreadable)?;
+            self.stamp = stamp;
+            if changes.is_empty() || self.commit(&changes)? == Outcome::Written {
+                for bead in beads {
+                    if let Some(given) = self.given.get_mut(&bead.id) {
+                        given.clone_from(bead);
+                    }
+                }
+                return self.shelter.as_ref().map_or(Ok(()), |shelter| shelter.append(&changes));
+            }
+            // What the caller changed must still look changed on the next try.
+            for old in changes.iter().filter_map(|change| change.old.as_deref()) {
+                self.lines.put(old).map_err(unreadable)?;
+            }
+        }
+        Err(overtaken())
+    }
+
+    fn shelter(&mut self) -> Result<()> {
+        if self.turns == 0 {
+            // A killed run may have left one, which is then the only good copy.
+            self.recover()?;
+        }
+        if let (Some(shelter), Some(_)) = (self.shelter.clone(), &self.backend)
+            && self.turns == 0
+        {
+            let _lock = self.lock()?;
+            self.refresh_if_stale()?;
+            shelter.fill(&self.lines)?;
+            self.disturbed = false;
+        }
+        self.turns += 1;
+        Ok(())
+    }
+
+    fn recover(&mut self) -> Result<()> {
+        self.turns = self.turns.saturating_sub(1);
+        let Some(shelter) = self.shelter.clone().filter(Shelter::is_filled) else { return Ok(()) };
+        if shelter.restore_files()? || self.backend.is_none() {
+            self.stamp = None;
+            self.connect(false)?;
+        }
+        if self.disturbed || !self.is_current() {
+            self.restore_records()?;
+        }
+        if self.turns == 0 { shelter.empty() } else { Ok(()) }
+    }
+
+    fn id_prefix(&mut self) -> Result<String> {
+        self.backend()?.id_prefix(&self.lines)
+    }
+
+    fn is_deleted(&self, id: &str) -> bool {
+        self.lines.entry(id).is_some_and(|entry| entry.deleted)
+    }
+}
+
+/// `ours`, with the present value of each of people's fields that it left as it was `given`.
+fn merge(given: &Bead, ours: &Bead, present: Bead) -> Bead {
+    fn pick<T: PartialEq + Clone>(given: &T, ours: &T, present: T) -> T {
+        if ours == given { present } else { ours.clone() }
+    }
+    let notes = match ours.notes.strip_prefix(&given.notes) {
+        Some(added) if given.notes.is_empty() && !added.is_empty() && !present.notes.is_empty() => {
+            format!("{}\n{added}", present.notes)
+        }
+        Some(added) => present.notes + added,
+        None => ours.notes.clone(),
+    };
+    Bead {
+        parent: pick(&given.parent, &ours.parent, present.parent),
+        title: pick(&given.title, &ours.title, present.title),
+        description: pick(&given.description, &ours.description, present.description),
+        acceptance: pick(&given.acceptance, &ours.acceptance, present.acceptance),
+        priority: pick(&given.priority, &ours.priority, present.priority),
+        notes,
+        ..ours.clone()
+    }
+}
+
+fn read_line(line: &str) -> serde_json::Result<Bead> {
+    mapping::read(&serde_json::from_str(line)?).map(|(bead, _)| bead)
+}
+
+fn unreadable(cause: serde_json::Error) -> Error {
+    Error::new(format!("cannot read a record of the tracker: {cause}"))
+}
+
+fn overtaken() -> Error {
+    Error::new("bd kept someone else's version of a task in place of rbp's")
+        .help("something else is writing to the same tasks; stop it and run the command again")
+}
