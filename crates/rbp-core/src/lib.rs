@@ -3,6 +3,7 @@
 //! `docs/architecture.md` gives each module a sentence. Only what is exported here is public.
 
 mod agent;
+mod attempt;
 mod config;
 mod error;
 mod event;
@@ -17,6 +18,7 @@ mod text;
 mod tracker;
 
 pub use agent::Usage;
+pub use attempt::serve_attempt;
 pub use config::Grade;
 pub use error::{Error, Exit, Result};
 pub use event::{Emitter, Event, NextStep, Reader, RunEnd, Sink, Stream, Summary};

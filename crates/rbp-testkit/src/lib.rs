@@ -1,9 +1,11 @@
 //! What rbp's tests share: temporary projects, scripted agents and a loopback model server.
 
+mod model;
 mod project;
 mod run;
 mod tools;
 
+pub use model::{INPUT_TOKENS, ModelServer, OUTPUT_TOKENS, Reply, Request};
 pub use project::TestProject;
 pub use run::Run;
 pub use tools::{shared_file, tool};

@@ -1,6 +1,18 @@
 //! The prompt, and one file an agent CLI.
 
+mod claude;
+mod cli;
+mod codex;
+mod command;
+mod failure;
+mod gemini;
+mod progress;
+mod reader;
+#[cfg(test)]
+mod tests;
 mod turn;
 
+pub(crate) use cli::{CommandLine, check, chosen, command_line};
+pub(crate) use reader::Reader;
 pub use turn::Usage;
 pub(crate) use turn::{Agent, AgentOutcome, Turn, TurnEnd};

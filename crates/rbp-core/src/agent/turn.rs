@@ -16,10 +16,14 @@ pub(crate) enum Agent {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Turn {
     pub agent: Agent,
     #[serde(default)]
     pub model: Option<String>,
+    /// How hard the model is to think, such as `high`; only codex is told.
+    #[serde(default)]
+    pub effort: Option<String>,
     pub prompt: String,
     /// Added to the agent's environment: `RBP_TASK_ID` and its kin.
     #[serde(default)]
@@ -39,6 +43,24 @@ pub(crate) struct Turn {
     pub max_tokens: Option<u64>,
 }
 
+impl Turn {
+    /// A turn with the agent's own model, leave to edit, and no limits.
+    pub fn new(agent: Agent, prompt: impl Into<String>) -> Self {
+        Self {
+            agent,
+            model: None,
+            effort: None,
+            prompt: prompt.into(),
+            env: BTreeMap::new(),
+            read_only: false,
+            timeout_secs: None,
+            silence_secs: None,
+            max_cost_usd: None,
+            max_tokens: None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct AgentOutcome {
     pub end: TurnEnd,
@@ -47,6 +69,13 @@ pub(crate) struct AgentOutcome {
     pub usage: Usage,
     pub model: Option<String>,
     pub millis: u64,
+}
+
+impl AgentOutcome {
+    /// For a turn of which nothing is known but its end.
+    pub fn unstarted(end: TurnEnd) -> Self {
+        Self { end, message: String::new(), usage: Usage::default(), model: None, millis: 0 }
+    }
 }
 
 /// How the turn ended, judged by its events. None of these says that the task is done.
@@ -72,6 +101,10 @@ pub(crate) enum TurnEnd {
     },
     /// The turn was ended from outside.
     Interrupted,
+    /// The worker died, or its launcher lost it, before it gave a result.
+    Lost {
+        detail: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,5 +1,14 @@
-//! The only place that starts programs.
+//! The only place that starts programs, and the one that ends them.
 
+pub(crate) mod interrupt;
+mod lines;
+mod pipes;
 mod program;
+mod running;
+mod table;
+#[cfg(test)]
+mod tests;
+pub(crate) mod tree;
 
+pub(crate) use lines::{Lines, Tail};
 pub(crate) use program::{Captured, Ending, Program, Stream};

@@ -1,19 +1,28 @@
-//! Runs one program to its end, feeding its input and draining its output without threads.
+//! Runs one program to its end, or ends it: on a timeout, on silence, or on a signal.
 
 use std::ffi::OsStr;
-use std::io::{ErrorKind, Read, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::io;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::process::{Pid, Signal};
+use rustix::process::Signal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::pipes::Pipes;
+use super::running::{Running, signal_group};
+use super::{interrupt, tree};
 use crate::error::{Error, Result};
+
+/// How long a program gets between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(3);
+/// A tethered program has programs of its own to end first.
+const TETHERED_GRACE: Duration = Duration::from_secs(15);
+
+/// Takes output as it comes, and answers with the time, if any, at which to end the program.
+pub(crate) type Watcher<'a> = dyn FnMut(Stream, &[u8]) -> Option<Instant> + 'a;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -58,13 +67,24 @@ pub(crate) struct Captured {
 pub(crate) struct Program {
     command: Command,
     input: Vec<u8>,
-    timeout: Option<Duration>,
     merged: bool,
+    rules: Rules,
+}
+
+/// When and how a program is ended.
+#[derive(Default)]
+struct Rules {
+    timeout: Option<Duration>,
+    silence: Option<Duration>,
+    supervised: bool,
+    tethered: bool,
+    launchers: usize,
 }
 
 impl Program {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
-        Self { command: Command::new(program), input: Vec::new(), timeout: None, merged: false }
+        let rules = Rules { supervised: tree::is_owned(), ..Rules::default() };
+        Self { command: Command::new(program), input: Vec::new(), merged: false, rules }
     }
 
     pub fn shell(line: &str) -> Self {
@@ -101,7 +121,33 @@ impl Program {
     }
 
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(timeout);
+        self.rules.timeout = Some(timeout);
+        self
+    }
+
+    /// Ends the program once it has printed nothing for this long.
+    pub fn silence(mut self, limit: Duration) -> Self {
+        self.rules.silence = Some(limit);
+        self
+    }
+
+    /// Ends the program when rbp gets a signal, and its process group when it ends.
+    /// Not for git or bd, which must be left to finish. In `ralph-attempt` it is the default.
+    pub fn supervised(mut self) -> Self {
+        self.rules.supervised = true;
+        self
+    }
+
+    /// Supervised, for a program that stops when its stdin closes. Stdin stays open after the
+    /// input, so the program also learns of our death, whatever launcher stands between.
+    pub fn tethered(mut self) -> Self {
+        self.rules.tethered = true;
+        self.supervised()
+    }
+
+    /// SIGTERM is to skip this many processes, which would die without passing it on.
+    pub fn behind_launchers(mut self, count: usize) -> Self {
+        self.rules.launchers = count;
         self
     }
 
@@ -123,82 +169,95 @@ impl Program {
 
     /// Hands over output as it comes, in pieces that need not be whole lines.
     pub fn stream(self, output: &mut dyn FnMut(Stream, &[u8])) -> Result<Ending> {
-        let name = self.command.get_program().to_string_lossy().into_owned();
-        self.supervise(output).map_err(|cause| Error::new(format!("cannot run {name}: {cause}")))
+        self.watch(&mut |stream, bytes| {
+            output(stream, bytes);
+            None
+        })
     }
 
-    fn supervise(self, output: &mut dyn FnMut(Stream, &[u8])) -> std::io::Result<Ending> {
-        let Self { mut command, input, timeout, merged } = self;
-        let (out, out_end) = std::io::pipe()?;
-        let mut pipes = vec![(Stream::Stdout, out)];
-        if merged {
-            command.stderr(out_end.try_clone()?);
-        } else {
-            let (err, err_end) = std::io::pipe()?;
-            command.stderr(err_end);
-            pipes.push((Stream::Stderr, err));
+    /// Like [`Self::stream`], with a reader that can end the program as [`Ending::Stopped`].
+    pub fn watch(self, watcher: &mut Watcher) -> Result<Ending> {
+        let name = self.command.get_program().to_string_lossy().into_owned();
+        self.run(watcher).map_err(|cause| Error::new(format!("cannot run {name}: {cause}")))
+    }
+
+    fn run(self, watcher: &mut Watcher) -> io::Result<Ending> {
+        let Self { mut command, input, merged, rules } = self;
+        if rules.interrupted() {
+            return Ok(Ending::Stopped);
         }
-        command.stdout(out_end).process_group(0);
-        command.stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });
-        let mut child = command.spawn()?;
-        // The command still holds our copies of the write ends, which would keep the pipes open.
-        drop(command);
-        let mut stdin = child.stdin.take().map(|end| std::fs::File::from(OwnedFd::from(end)));
-        if let Some(end) = &stdin {
-            rustix::io::ioctl_fionbio(end, true)?;
+        // A group of its own keeps the terminal's Ctrl-C, and a kill of our group, from it.
+        command.process_group(0).envs(tree::mark().map(tree::Mark::variable));
+        let mut pipes = Pipes::attach(&mut command, input, merged, rules.tethered)?;
+        let running = Running::start(command)?;
+        let leader = running.pid();
+        let cause = rules.await_exit(&running, &mut pipes, watcher);
+        let mut output = |stream, bytes: &[u8]| _ = watcher(stream, bytes);
+        let exited = matches!(cause, Ok(None));
+        if !exited {
+            rules.stop(&running, &mut pipes, &mut output);
         }
-        let (started, mut unsent, mut buffer) = (Instant::now(), &input[..], vec![0; 1 << 16]);
-        let mut nap = Duration::from_micros(50);
-        loop {
-            let status = child.try_wait()?;
-            if status.is_none() && timeout.is_some_and(|limit| started.elapsed() > limit) {
-                end_group(&mut child);
-                return Ok(Ending::TimedOut);
-            }
-            let mut fds: Vec<_> =
-                pipes.iter().map(|(_, p)| PollFd::new(p, PollFlags::IN)).collect();
-            fds.extend(stdin.iter().map(|end| PollFd::new(end, PollFlags::OUT)));
-            let wait = match (status, pipes.is_empty()) {
-                (Some(_), _) => Duration::ZERO,
-                (None, true) => nap,
-                (None, false) => Duration::from_millis(50),
-            };
-            if pipes.is_empty() {
-                nap = (nap * 2).min(Duration::from_millis(50));
-            }
-            match rustix::event::poll(&mut fds, Timespec::try_from(wait).ok().as_ref()) {
-                Err(rustix::io::Errno::INTR) => continue,
-                other => other?,
-            };
-            let ready: Vec<bool> = fds.iter().map(|fd| !fd.revents().is_empty()).collect();
-            if let Some(status) = status
-                && !ready[..pipes.len()].contains(&true)
-            {
-                let signalled = Ending::Signalled(status.signal().unwrap_or(0));
-                return Ok(status.code().map_or(signalled, Ending::Exited));
-            }
-            if let Some(end) = &mut stdin {
-                match end.write(unsent) {
-                    Ok(sent) => unsent = &unsent[sent..],
-                    Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                    // A program need not read its input.
-                    Err(_) => unsent = &[],
-                }
-                stdin.take_if(|_| unsent.is_empty());
-            }
-            let mut ready = ready.into_iter();
-            pipes.retain_mut(|(stream, pipe)| {
-                ready.next() != Some(true)
-                    || pipe.read(&mut buffer).is_ok_and(|count| {
-                        output(*stream, &buffer[..count]);
-                        count > 0
-                    })
-            });
+        let ending = running.ending();
+        pipes.drain(&mut output);
+        if rules.supervised || !exited {
+            tree::end_leftovers(leader);
         }
+        cause?.map_or(ending, Ok)
     }
 }
 
-fn end_group(child: &mut Child) {
-    let _ = rustix::process::kill_process_group(Pid::from_child(child), Signal::KILL);
-    let _ = child.wait();
+impl Rules {
+    fn interrupted(&self) -> bool {
+        self.supervised && interrupt::received().is_some()
+    }
+
+    /// Returns when the program exits, or else with the cause for ending it.
+    fn await_exit(
+        &self,
+        running: &Running,
+        pipes: &mut Pipes,
+        watcher: &mut Watcher,
+    ) -> io::Result<Option<Ending>> {
+        let from_now = |limit: Option<Duration>| Instant::now().checked_add(limit?);
+        let (timeout, mut silence, mut asked) =
+            (from_now(self.timeout), from_now(self.silence), None);
+        let mut alarms = vec![running.exited()];
+        alarms.extend(interrupt::wake().filter(|_| self.supervised));
+        loop {
+            let next = [asked, timeout, silence].into_iter().flatten().min();
+            let exited = pipes.pump(&alarms, next, &mut |stream, bytes| {
+                asked = watcher(stream, bytes);
+                silence = from_now(self.silence);
+            })?;
+            let due = |deadline: Option<Instant>| deadline.is_some_and(|at| at <= Instant::now());
+            return Ok(match () {
+                () if exited => None,
+                () if self.interrupted() || due(asked) => Some(Ending::Stopped),
+                () if due(timeout) => Some(Ending::TimedOut),
+                () if due(silence) => Some(Ending::Silent),
+                () => continue,
+            });
+        }
+    }
+
+    /// Asks the program to end, reads on while it does, and kills it if it will not.
+    fn stop(&self, running: &Running, pipes: &mut Pipes, output: &mut dyn FnMut(Stream, &[u8])) {
+        if self.tethered {
+            pipes.close_stdin();
+        } else if tree::is_owned() {
+            // An agent CLI ends its own shells only if the signal comes to it alone.
+            tree::terminate(running.pid(), self.launchers);
+        } else {
+            signal_group(running.pid(), Signal::TERM);
+        }
+        let until = Instant::now() + if self.tethered { TETHERED_GRACE } else { GRACE };
+        while Instant::now() < until {
+            match pipes.pump(&[running.exited()], Some(until), output) {
+                Ok(true) => return,
+                Ok(false) => {}
+                Err(_) => break,
+            }
+        }
+        running.kill();
+    }
 }

@@ -1,0 +1,116 @@
+//! What a CLI's own error amounts to. Only error events come here, never a tool's or the model's words.
+
+use super::TurnEnd;
+use crate::text;
+
+const NO_CREDIT: &[&str] = &[
+    "credit balance",
+    "billing_error",
+    "insufficient_quota",
+    "quota exceeded. check your plan",
+    "insufficient credit",
+    "insufficient balance",
+    "out of credits",
+    "credits are depleted",
+];
+const BAD_KEY: &[&str] = &[
+    "api key",
+    "api_key",
+    "api-key",
+    "authenticat",
+    "auth method",
+    "unauthorized",
+    "not logged in",
+    "log in again",
+    "sign in again",
+    "/login",
+];
+const BAD_MODEL: &[&str] =
+    &["model_not_found", "model not found", "model is not supported", "is not found for api"];
+const TOO_LONG: &[&str] =
+    &["too long", "context window", "context length", "exceeds the maximum", "too large"];
+const LIMITED: &[&str] = &[
+    "usage limit",
+    "rate limit",
+    "rate_limit",
+    "too many requests",
+    "quota",
+    "exhausted",
+    "overloaded",
+    "high demand",
+    "capacity",
+    "server_error",
+    "internal error",
+    "internal server error",
+    "unavailable",
+    "network",
+    "connection",
+    "cannot connect",
+    "unable to connect",
+    "fetch failed",
+    "error sending request",
+    "stream disconnected",
+    "timed out",
+];
+
+/// Judges an error by its HTTP status where that settles it, and else by the CLI's wording.
+pub(super) fn judge(status: Option<u16>, message: &str) -> TurnEnd {
+    let detail = detail(message);
+    let lower = detail.to_lowercase();
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+    let fatal = |cause: &str| TurnEnd::Fatal { detail: format!("{cause}: {detail}") };
+    match status.or_else(|| status_in(&lower)) {
+        status if status == Some(402) || says(NO_CREDIT) => fatal("the account has no credit"),
+        Some(408 | 429 | 500..) => TurnEnd::Limited { resets_at: None, detail },
+        Some(401 | 403) => fatal("the key or login was refused"),
+        status if status == Some(404) || says(BAD_MODEL) => fatal("the model was not found"),
+        _ if says(TOO_LONG) => TurnEnd::Failed { detail },
+        None if says(LIMITED) => TurnEnd::Limited { resets_at: None, detail },
+        _ if says(BAD_KEY) => fatal("the key or login was refused"),
+        _ => TurnEnd::Failed { detail },
+    }
+}
+
+/// Judges the stderr of a CLI that gave up before its first event.
+pub(super) fn at_start(stderr: &str) -> Option<TurnEnd> {
+    const BAD_FLAG: &[&str] = &["unknown option", "unknown argument", "unexpected argument"];
+    let lower = stderr.to_lowercase();
+    if BAD_FLAG.iter().any(|phrase| lower.contains(phrase)) {
+        let detail =
+            format!("this version does not take rbp's flags; update it: {}", detail(stderr));
+        return Some(TurnEnd::Fatal { detail });
+    }
+    Some(judge(None, stderr)).filter(|end| !matches!(end, TurnEnd::Failed { .. }))
+}
+
+pub(super) fn detail(message: &str) -> String {
+    text::one_line(text::head(message, 600))
+}
+
+/// The number in "unexpected status 401" or "last status: 429".
+fn status_in(message: &str) -> Option<u16> {
+    message.split("status").skip(1).find_map(|rest| {
+        let digits =
+            rest.trim_start_matches([':', ' ']).split(|c: char| !c.is_ascii_digit()).next();
+        digits?.parse().ok().filter(|status| (400..600).contains(status))
+    })
+}
+
+/// `end` with the time at which its limit lifts, if it is a limit.
+pub(super) fn resetting(end: TurnEnd, resets_at: Option<i64>) -> TurnEnd {
+    match end {
+        TurnEnd::Limited { detail, .. } => TurnEnd::Limited { resets_at, detail },
+        other => other,
+    }
+}
+
+/// The end of a wait such as "2h3m4s", "20.5s" or "3 days 1 hour" that follows `lead` in `message`.
+pub(super) fn after_wait(message: &str, lead: &str, now: jiff::Timestamp) -> Option<i64> {
+    let rest = text::head(message.split_once(lead)?.1, 60);
+    let words: Vec<_> = rest.split_whitespace().collect();
+    let span = (1..=words.len()).rev().find_map(|count| {
+        words[..count].join(" ").trim_end_matches(['.', ',', ']', ')']).parse::<jiff::Span>().ok()
+    })?;
+    let then = now.to_zoned_datetime(jiff::tz::TimeZone::UTC).checked_add(span).ok()?;
+    Some(then.timestamp().as_second() + 1)
+}

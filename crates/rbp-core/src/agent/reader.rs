@@ -1,0 +1,145 @@
+//! Turns all that an agent prints into text for a person and, at the end, an outcome.
+
+use std::time::Instant;
+
+use super::cli::{self, Cli};
+use super::progress::Progress;
+use super::{Agent, AgentOutcome, Turn, TurnEnd, command, failure};
+use crate::process::{Ending, Lines, Stream, Tail};
+
+/// A longer event is a tool's output or the echoed prompt, and is passed over.
+const EVENT_LIMIT: usize = 2 << 20;
+const STDERR_KEPT: usize = 2000;
+
+pub(crate) struct Reader<'a> {
+    turn: &'a Turn,
+    started: Instant,
+    /// Absent for a shell command.
+    events: Option<Events>,
+    stdout: Tail,
+    stderr: Tail,
+}
+
+struct Events {
+    cli: Box<dyn Cli>,
+    progress: Progress,
+    stdout: Lines,
+    stderr: Lines,
+    seen: bool,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(turn: &'a Turn) -> Self {
+        let events = match turn.agent {
+            Agent::Command(_) => None,
+            Agent::Cli(name) => Some(Events {
+                cli: cli::named(name),
+                progress: Progress::new(turn.read_only),
+                stdout: Lines::new(EVENT_LIMIT),
+                stderr: Lines::new(STDERR_KEPT),
+                seen: false,
+            }),
+        };
+        let stdout = Tail::new(command::stdout_needed(&turn.prompt));
+        Self { turn, started: Instant::now(), events, stdout, stderr: Tail::new(STDERR_KEPT) }
+    }
+
+    /// Reads a piece of output, and answers with the time, if any, at which to end the agent.
+    pub fn push(
+        &mut self,
+        stream: Stream,
+        bytes: &[u8],
+        show: &mut dyn FnMut(Stream, &[u8]),
+    ) -> Option<Instant> {
+        match stream {
+            Stream::Stdout => self.stdout.push(bytes),
+            Stream::Stderr => self.stderr.push(bytes),
+        }
+        let Some(events) = &mut self.events else {
+            show(stream, bytes);
+            return None;
+        };
+        events.push(self.turn, stream, bytes, show);
+        events.progress.stop_at
+    }
+
+    pub fn finish(mut self, ending: Ending, show: &mut dyn FnMut(Stream, &[u8])) -> AgentOutcome {
+        if let Some(events) = &mut self.events {
+            // The last event may lack its newline.
+            events.push(self.turn, Stream::Stdout, b"\n", show);
+        }
+        let mut outcome = AgentOutcome {
+            end: self.end(ending),
+            message: String::new(),
+            usage: Default::default(),
+            model: self.turn.model.clone(),
+            millis: self.started.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
+        };
+        match self.events.filter(|events| events.seen) {
+            Some(Events { progress, .. }) => {
+                (outcome.message, outcome.usage) = (progress.message(), progress.usage);
+                outcome.model = progress.model.or(outcome.model);
+            }
+            // Also a wrapper under a CLI's name that prints plain text.
+            None => outcome.message = command::message(&self.stdout.text(), &self.turn.prompt),
+        }
+        outcome
+    }
+
+    fn end(&self, ending: Ending) -> TurnEnd {
+        let told = self.events.as_ref().and_then(|events| events.progress.end.clone());
+        let seen = self.events.as_ref().is_some_and(|events| events.seen);
+        match (told, ending) {
+            (Some(end), _) => end,
+            (None, Ending::TimedOut) => TurnEnd::TimedOut,
+            (None, Ending::Silent) => TurnEnd::Silent,
+            (None, Ending::Stopped) => TurnEnd::Interrupted,
+            (None, Ending::Exited(0)) if !seen => TurnEnd::Finished,
+            (None, _) => self.crash(ending, seen),
+        }
+    }
+
+    fn crash(&self, ending: Ending, seen: bool) -> TurnEnd {
+        let stderr = self.stderr.text();
+        let known = match &self.turn.agent {
+            Agent::Command(line) => command::not_started(line, ending, &stderr),
+            Agent::Cli(_) if seen => None,
+            Agent::Cli(_) => failure::at_start(&stderr),
+        };
+        let how = match ending {
+            Ending::Signalled(signal) => format!("the agent was killed by signal {signal}"),
+            Ending::Exited(0) => "the agent exited before its final event".to_owned(),
+            _ => format!("the agent exited with code {}", ending.code()),
+        };
+        let last = failure::detail(crate::text::tail(&stderr, 500));
+        let detail = if last.is_empty() { how } else { format!("{how}: {last}") };
+        known.unwrap_or(TurnEnd::Failed { detail })
+    }
+}
+
+impl Events {
+    fn push(
+        &mut self,
+        turn: &Turn,
+        stream: Stream,
+        bytes: &[u8],
+        show: &mut dyn FnMut(Stream, &[u8]),
+    ) {
+        let Self { cli, progress, stdout, stderr, seen } = self;
+        if stream == Stream::Stderr {
+            show(stream, bytes);
+            return stderr.push(bytes, &mut |line| cli.remark(line, progress));
+        }
+        stdout.push(bytes, &mut |line| {
+            if !line.starts_with('{') {
+                if !line.is_empty() {
+                    progress.note(line);
+                }
+            } else if cli.event(line, progress).is_ok() {
+                *seen = true;
+                progress.enforce_caps(turn);
+            }
+            progress.shown.drain(..).for_each(|text| show(stream, text.as_bytes()));
+        });
+    }
+}

@@ -1,0 +1,65 @@
+//! Starts the agent inside a sandbox.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::agent::CommandLine;
+use crate::config::Sandbox;
+use crate::process::Program;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Confinement {
+    pub sandbox: Sandbox,
+    /// What the sandbox keeps the agent from changing. A path that does not exist is passed over.
+    pub read_only: Vec<PathBuf>,
+}
+
+impl Default for Confinement {
+    fn default() -> Self {
+        Self { sandbox: Sandbox::None, read_only: Vec::new() }
+    }
+}
+
+impl Confinement {
+    pub(super) fn program(&self, dir: &Path, agent: CommandLine) -> Program {
+        let launcher = match self.sandbox {
+            Sandbox::None => Program::new(&agent.program),
+            Sandbox::Bwrap => self.bwrap(dir).arg(&agent.program),
+            Sandbox::Docker => self.docker(dir, &agent.program),
+        };
+        let program = launcher.args(agent.args).dir(dir);
+        agent.env.into_iter().fold(program, |program, (name, value)| program.env(name, value))
+    }
+
+    fn protected(&self, dir: &Path) -> BTreeSet<PathBuf> {
+        self.read_only.iter().filter_map(|path| dir.join(path).canonicalize().ok()).collect()
+    }
+
+    fn bwrap(&self, dir: &Path) -> Program {
+        let protected = self.protected(dir);
+        let above = protected.iter().flat_map(|path| path.ancestors().skip(1));
+        let above: BTreeSet<_> = above.filter(|folder| folder.parent().is_some()).collect();
+        let mut bwrap = Program::new("bwrap").args(["--dev-bind", "/", "/"]);
+        // Renaming a folder above a protected path would let a forged one take its place, and a
+        // mount point cannot be renamed. Deepest first, each mount is covered by the next, so that
+        // files still move and link between these folders as on one file system.
+        for folder in above.into_iter().rev() {
+            bwrap = bwrap.arg("--dev-bind").args([folder, folder]);
+        }
+        for path in &protected {
+            bwrap = bwrap.arg("--ro-bind").args([path, path]);
+        }
+        let apart = ["--unshare-pid", "--proc", "/proc", "--die-with-parent", "--cap-drop", "ALL"];
+        // bwrap itself, and the init process of the new namespace.
+        bwrap.args(apart).arg("--chdir").arg(dir).arg("--").behind_launchers(2)
+    }
+
+    fn docker(&self, dir: &Path, agent: &str) -> Program {
+        let folders = self.protected(dir).into_iter().filter(|path| path.is_dir());
+        let read_only = folders.map(|folder| format!("{}:ro", folder.display()));
+        Program::new("docker").args(["sandbox", "run", agent]).arg(dir).args(read_only).arg("--")
+    }
+}

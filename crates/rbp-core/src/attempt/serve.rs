@@ -1,0 +1,91 @@
+//! `ralph-attempt`'s side: reads the request, does it, and leaves nothing running.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::lock;
+use super::output::{Log, Screen};
+use super::wire::{self, Answer, Reply, Request, SuiteRun, VERSION};
+use crate::agent::{self, AgentOutcome, Reader, Turn, TurnEnd};
+use crate::error::{Error, Exit, OrCannot, Result};
+use crate::process::{interrupt, tree};
+
+/// Does the one request on `input`, writes its result line to `output`, and gives `show` the
+/// agent's output as lines for a person. An error is written as a result line too.
+///
+/// It works in `dir` unless the request names a folder.
+/// This takes over the process: it handles its signals, and ends every child that it gains.
+pub fn serve_attempt(
+    dir: &Path,
+    input: impl Read + Send + 'static,
+    output: &mut dyn Write,
+    show: &mut dyn FnMut(&str),
+) -> Result<Exit> {
+    let mut input = BufReader::new(input);
+    let (answer, exit) = match Request::read(&mut input).and_then(|r| serve(dir, &r, input, show)) {
+        Ok(answer) => (answer, Ok(interrupt::received().unwrap_or(Exit::Done))),
+        Err(error) => (Answer::Error(error.to_string()), Err(error)),
+    };
+    // A caller that has died reads nothing, which is no fault of ours.
+    let _ = output.write_all(&wire::line(&Reply { version: VERSION, answer })?);
+    let _ = output.flush();
+    exit
+}
+
+fn serve(
+    dir: &Path,
+    request: &Request,
+    mut rest: impl BufRead + Send + 'static,
+    show: &mut dyn FnMut(&str),
+) -> Result<Answer> {
+    let dir = request.dir.as_deref().unwrap_or(dir);
+    let dir = dir.canonicalize().or_cannot("work in", dir)?;
+    let _share = request.lock.as_deref().map(lock::share).transpose()?;
+    interrupt::install();
+    tree::own(request.mark.clone().unwrap_or_else(|| tree::Mark::new("")));
+    if request.tethered {
+        let watch = std::thread::Builder::new().spawn(move || {
+            let _ = io::copy(&mut rest, &mut io::sink());
+            interrupt::raise();
+        });
+        watch.map_err(|cause| Error::new(format!("cannot watch stdin: {cause}")))?;
+    }
+    match (&request.turn, &request.suite) {
+        (Some(turn), None) => take_turn(&dir, turn, request, show).map(Answer::Outcome),
+        _ => Err(Error::new("a request holds either a \"turn\" or a \"suite\"")),
+    }
+}
+
+fn take_turn(
+    dir: &Path,
+    turn: &Turn,
+    request: &Request,
+    show: &mut dyn FnMut(&str),
+) -> Result<AgentOutcome> {
+    if let Err(missing) = agent::check(&turn.agent, request.confine.sandbox) {
+        return Ok(AgentOutcome::unstarted(TurnEnd::Fatal { detail: missing.to_string() }));
+    }
+    let mut program = request.confine.program(dir, agent::command_line(turn));
+    for (name, value) in &turn.env {
+        // A variable cannot hold a NUL, and a task's title might.
+        program = program.env(name, value.replace('\0', ""));
+    }
+    let limit = |seconds: Option<u64>| {
+        seconds.filter(|&s| s > 0).map_or(Duration::MAX, Duration::from_secs)
+    };
+    program = program.timeout(limit(turn.timeout_secs)).silence(limit(turn.silence_secs));
+    let mut log = request.log.as_deref().map(Log::open).transpose()?;
+    let (mut reader, mut screen) = (Reader::new(turn), Screen::new(show));
+    let mut show = |stream, bytes: &[u8]| screen.push(stream, bytes);
+    // `PWD` because some CLIs trust it over the folder that they were started in.
+    let ending =
+        program.env("PWD", dir).stdin(turn.prompt.as_str()).watch(&mut |stream, bytes| {
+            log.iter_mut().for_each(|log| log.push(bytes));
+            reader.push(stream, bytes, &mut show)
+        })?;
+    let outcome = reader.finish(ending, &mut show);
+    screen.finish();
+    log.into_iter().for_each(Log::finish);
+    Ok(outcome)
+}

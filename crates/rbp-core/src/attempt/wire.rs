@@ -1,0 +1,104 @@
+//! The request and the result. Each is one line of JSON, and nothing after that line is read as
+//! part of it, so that bytes of another kind may follow.
+
+use std::io::{BufRead, Read};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::Confinement;
+use crate::agent::{AgentOutcome, Turn};
+use crate::error::{Error, Result};
+use crate::process::tree::Mark;
+use crate::suite::{Commands, Report};
+
+pub(super) const VERSION: u32 = 1;
+const REQUEST_LIMIT: u64 = 16 << 20;
+const EXAMPLE: &str = r#"{"version":1,"turn":{"agent":{"cli":"claude"},"prompt":"..."}}"#;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Request {
+    pub version: u32,
+    /// Where to work; by default the current folder.
+    pub dir: Option<PathBuf>,
+    pub turn: Option<Turn>,
+    pub suite: Option<SuiteRun>,
+    pub confine: Confinement,
+    /// Where the raw output goes.
+    pub log: Option<PathBuf>,
+    /// The caller keeps stdin open, and its closing means stop.
+    pub tethered: bool,
+    /// Held, shared, for as long as anything started here is running.
+    pub lock: Option<PathBuf>,
+    pub mark: Option<Mark>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SuiteRun {
+    pub commands: Commands,
+    pub timeout_secs: Option<f64>,
+    /// Kept between runs; by default a temporary folder.
+    pub scratch: Option<PathBuf>,
+    #[serde(default)]
+    pub set_aside: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Reply {
+    pub version: u32,
+    #[serde(flatten)]
+    pub answer: Answer,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Answer {
+    Outcome(AgentOutcome),
+    Report(Report),
+    Error(String),
+}
+
+impl Request {
+    /// Reads one JSON object, which a person may well spread over several lines.
+    pub fn read(input: &mut impl BufRead) -> Result<Self> {
+        #[derive(Deserialize)]
+        #[serde(expecting = "a request object")]
+        struct Versioned {
+            version: u32,
+        }
+        const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+        if input.fill_buf().is_ok_and(|start| start.starts_with(BYTE_ORDER_MARK)) {
+            input.consume(BYTE_ORDER_MARK.len());
+        }
+        let invalid = |cause: serde_json::Error| {
+            Error::new(format!("the request on stdin is not valid: {cause}"))
+                .help(format!("a request is UTF-8 JSON such as {EXAMPLE}"))
+        };
+        let mut limited = input.take(REQUEST_LIMIT);
+        let raw =
+            Box::<RawValue>::deserialize(&mut serde_json::Deserializer::from_reader(&mut limited));
+        if raw.is_err() && limited.limit() == 0 {
+            let limit = REQUEST_LIMIT >> 20;
+            return Err(Error::new(format!("the request is larger than the limit of {limit} MiB")));
+        }
+        let raw = raw.map_err(invalid)?;
+        let Versioned { version } = serde_json::from_str(raw.get()).map_err(invalid)?;
+        if version != VERSION {
+            let message = format!("the request has version {version}; this rbp reads {VERSION}");
+            return Err(
+                Error::new(message).help("install the same rbp for the loop and its workers")
+            );
+        }
+        serde_json::from_str(raw.get()).map_err(invalid)
+    }
+}
+
+pub(super) fn line(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(value)
+        .map_err(|cause| Error::new(format!("cannot put the attempt into JSON: {cause}")))?;
+    line.push(b'\n');
+    Ok(line)
+}

@@ -1,0 +1,146 @@
+//! The caller's side: starts `ralph-attempt`, and clears up if it dies.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::wire::{self, Answer, Reply, Request, SuiteRun, VERSION};
+use super::{Confinement, lock};
+use crate::agent::{AgentOutcome, Turn, TurnEnd};
+use crate::error::{Error, Result};
+use crate::process::tree::Mark;
+use crate::process::{Ending, Lines, Program, Stream, Tail, interrupt};
+use crate::text;
+
+const PROGRAM: &str = "ralph-attempt";
+/// Room for a report of about a million tests.
+const RESULT_LIMIT: usize = 256 << 20;
+/// A local worker that is this far past its own timeout is itself stuck.
+const OVERTIME: Duration = Duration::from_secs(30);
+
+/// Runs turns and suites, each in a `ralph-attempt` of its own. Any number may run at once.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Worker {
+    /// Words put before `ralph-attempt`.
+    pub launcher: Vec<String>,
+    /// Shared by the running workers; see [`super::wait_for_workers`].
+    pub lock: Option<PathBuf>,
+}
+
+enum Returned {
+    Answer(Box<Answer>),
+    /// With what became of the worker.
+    Nothing(String),
+}
+
+impl Worker {
+    /// After a signal the outcome is [`TurnEnd::Interrupted`], with what was used until then.
+    pub fn turn(
+        &self,
+        dir: &Path,
+        turn: &Turn,
+        confine: &Confinement,
+        log: &Path,
+        on_line: &mut dyn FnMut(&str),
+    ) -> Result<AgentOutcome> {
+        let request = Request {
+            turn: Some(turn.clone()),
+            confine: confine.clone(),
+            log: Some(log.to_owned()),
+            ..Request::default()
+        };
+        // A launcher may queue the job for any length of time.
+        let timeout = turn.timeout_secs.filter(|&secs| secs > 0 && self.launcher.is_empty());
+        let timeout = timeout.map(|secs| Duration::from_secs(secs).saturating_add(OVERTIME));
+        let mut outcome = match self.send(dir, request, timeout, on_line)? {
+            Returned::Nothing(detail) => AgentOutcome::unstarted(TurnEnd::Lost { detail }),
+            Returned::Answer(answer) => match *answer {
+                Answer::Outcome(outcome) => outcome,
+                other => return Err(unexpected(other)),
+            },
+        };
+        if interrupt::received().is_some() {
+            outcome.end = TurnEnd::Interrupted;
+        } else if outcome.end == TurnEnd::Interrupted {
+            // So that `Interrupted` always means that the whole run is to stop.
+            outcome.end = TurnEnd::Lost { detail: format!("{PROGRAM} was told to stop") };
+        }
+        Ok(outcome)
+    }
+
+    fn send(
+        &self,
+        dir: &Path,
+        request: Request,
+        timeout: Option<Duration>,
+        on_line: &mut dyn FnMut(&str),
+    ) -> Result<Returned> {
+        let family = self.lock.as_deref().map(lock::prepare).transpose()?;
+        // The mark goes in the request, not the launcher's environment: a tmux server or a shared
+        // ssh connection that the launcher starts also serves other workers.
+        let mark = Mark::new(&family.unwrap_or_default());
+        let request = Request {
+            version: VERSION,
+            dir: Some(dir.to_owned()),
+            tethered: true,
+            lock: self.lock.clone(),
+            mark: Some(mark.clone()),
+            ..request
+        };
+        let program = self.program()?.stdin(wire::line(&request)?).tethered();
+        let (mut results, mut remarks) = (Lines::new(RESULT_LIMIT), Lines::new(8 << 10));
+        let (mut answer, mut stderr) = (None, Tail::new(500));
+        let ending =
+            program.timeout(timeout.unwrap_or(Duration::MAX)).stream(&mut |stream, bytes| {
+                if stream == Stream::Stderr {
+                    stderr.push(bytes);
+                    return remarks.push(bytes, on_line);
+                }
+                // A launcher may print lines of its own.
+                results.push(bytes, &mut |line| match serde_json::from_str(line) {
+                    Ok(Reply { version: VERSION, answer: given }) => answer = Some(Box::new(given)),
+                    _ => {}
+                });
+            });
+        remarks.finish(on_line);
+        if answer.is_none() || ending != Ok(Ending::Exited(0)) {
+            mark.end_all();
+        }
+        let ending = ending?;
+        Ok(answer.map_or_else(|| Returned::Nothing(lost(ending, &stderr.text())), Returned::Answer))
+    }
+
+    fn program(&self) -> Result<Program> {
+        let beside = std::env::current_exe().map(|this| this.with_file_name(PROGRAM));
+        let found =
+            beside.ok().filter(|path| path.is_file()).or_else(|| which::which(PROGRAM).ok());
+        match (self.launcher.split_first(), found) {
+            (None, Some(path)) => Ok(Program::new(path)),
+            (None, None) => {
+                Err(Error::new(format!("{PROGRAM} is not beside this program or on PATH"))
+                    .help("install all of rbp's tools together: cargo install --path crates/rbp"))
+            }
+            (Some((launcher, words)), found) => Ok(Program::new(launcher)
+                .args(words)
+                .arg(found.map_or(PROGRAM.into(), OsString::from))),
+        }
+    }
+}
+
+fn lost(ending: Ending, stderr: &str) -> String {
+    match ending {
+        Ending::Signalled(signal) => format!("{PROGRAM} was killed by signal {signal}"),
+        Ending::Exited(code) => {
+            let last = text::one_line(stderr.trim_end().lines().last().unwrap_or("no message"));
+            format!("{PROGRAM} gave no result (exit {code}: {last})")
+        }
+        _ => format!("{PROGRAM} stopped answering"),
+    }
+}
+
+fn unexpected(answer: Answer) -> Error {
+    match answer {
+        Answer::Error(message) => Error::new(message),
+        _ => Error::new(format!("{PROGRAM} answered another request than the one it was given")),
+    }
+}
