@@ -1,0 +1,227 @@
+//! A Markdown file as a list of classified lines.
+//!
+//! pulldown-cmark says what is code or a comment. Lists are read by their indentation as it looks,
+//! because plans are often indented in ways that CommonMark would flatten or turn into code.
+
+use std::ops::Range;
+
+use super::hidden::{self, Hidden};
+use super::inline;
+use super::label::Label;
+
+pub(super) struct Outline {
+    pub lines: Vec<Line>,
+    /// The text of each comment that stands alone, with its line number.
+    pub comments: Vec<(usize, String)>,
+    front_matter: String,
+}
+
+pub(super) struct Line {
+    pub number: usize,
+    /// In columns.
+    pub indent: usize,
+    pub kind: Kind,
+    /// As written, less comments. An item holds the lines that it wraps onto.
+    pub raw: String,
+    /// Without the bullet or `#`, the checkbox and bold marks.
+    pub text: String,
+    /// The same with its bold marks, as a command needs it.
+    pub body: String,
+    pub checkbox: Option<Checkbox>,
+    pub label: Label,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Blank,
+    Heading(usize),
+    /// With its number, in a numbered list.
+    Item(Option<u32>),
+    Text,
+    Code,
+}
+
+#[derive(Clone)]
+pub(super) struct Checkbox {
+    /// What lies between the brackets.
+    pub inside: Range<usize>,
+    pub ticked: bool,
+    /// Written `[ ]*`.
+    pub starred: bool,
+}
+
+impl Outline {
+    pub fn new(text: &str) -> Self {
+        // Each replacement keeps the length, so offsets here are offsets in the file.
+        let text = text.replace("\r\n", " \n").replace('\r', "\n").replace('\u{feff}', "\u{200b}");
+        let hidden = Hidden::find(&text);
+        let visible = hidden::blanked(&text, &hidden.comments);
+        let (mut lines, mut comments) = (Vec::<Line>::new(), Vec::new());
+        for ((start, raw), number) in hidden::lines(&visible).zip(1..) {
+            let end = start + raw.len();
+            if start < hidden.front_matter.end {
+                continue;
+            }
+            if let Some(comment) = overlapping(&hidden.comments, start..end)
+                && comment.start >= start
+            {
+                let inside = text[comment.clone()].trim_matches(['<', '!', '-', '>']);
+                comments.extend(raw.trim().is_empty().then(|| (number, inside.trim().to_owned())));
+            }
+            let mut line = Line::new(number, start, raw.trim_end());
+            let next = hidden.underlined.partition_point(|(at, _)| *at < start);
+            if overlapping(&hidden.code, start..end).is_some() {
+                (line.kind, line.checkbox) = (Kind::Code, None);
+            } else if let Some(&(_, level)) =
+                hidden.underlined.get(next).filter(|(at, _)| *at < end)
+                && line.kind == Kind::Text
+            {
+                line.kind = Kind::Heading(level);
+            }
+            match lines.last_mut() {
+                Some(item) if line.continues(item) => {
+                    item.raw.extend(["\n", &line.raw]);
+                    item.body.extend([" ", &line.body]);
+                }
+                _ => lines.push(line),
+            }
+        }
+        for line in lines.iter_mut().filter(|line| line.kind != Kind::Code) {
+            line.text = inline::without_bold(&line.body);
+            line.label = Label::new(&line.text);
+        }
+        Self { lines, comments, front_matter: text[hidden.front_matter].to_owned() }
+    }
+
+    /// A top-level value in the front matter, which is often not valid YAML as a whole.
+    pub fn front(&self, key: &str) -> Option<String> {
+        let line =
+            self.front_matter.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
+        serde_saphyr::from_str(line).ok().or_else(|| Some(line.trim().to_owned()))
+    }
+
+    pub fn boxes(&self) -> impl Iterator<Item = &Line> {
+        self.lines.iter().filter(|line| line.checkbox.is_some())
+    }
+
+    pub fn headings(&self) -> impl Iterator<Item = &Line> {
+        self.lines.iter().filter(|line| line.level().is_some())
+    }
+
+    /// The lines below the heading at `index`, up to the next one that is not beneath it.
+    pub fn section(&self, index: usize) -> &[Line] {
+        let level = self.lines[index].level().unwrap_or(usize::MAX);
+        let rest = &self.lines[index + 1..];
+        let end = rest.iter().position(|line| line.level().is_some_and(|other| other <= level));
+        &rest[..end.unwrap_or(rest.len())]
+    }
+
+    /// The index of the first heading whose name is `wanted`.
+    pub fn find_heading(&self, wanted: impl Fn(&str) -> bool) -> Option<usize> {
+        self.lines.iter().position(|line| line.level().is_some() && wanted(&line.name()))
+    }
+}
+
+fn overlapping(ranges: &[Range<usize>], line: Range<usize>) -> Option<&Range<usize>> {
+    let next = ranges.partition_point(|range| range.end <= line.start);
+    ranges.get(next).filter(|range| range.start < line.end)
+}
+
+fn is_space(c: char) -> bool {
+    c.is_whitespace() || c == '\u{200b}'
+}
+
+impl Line {
+    /// `start` is the offset of `raw` in the file.
+    pub fn new(number: usize, start: usize, raw: &str) -> Self {
+        let content = raw.trim_start_matches(is_space);
+        let indent = raw[..raw.len() - content.len()].chars().fold(0, |column, c| match c {
+            '\t' => column + 4 - column % 4,
+            '\u{200b}' => column,
+            '\u{3000}' => column + 2,
+            _ => column + 1,
+        });
+        let (mut kind, rest) = marker(content);
+        let mut body = rest.trim_start_matches(is_space);
+        let mut found = None;
+        if let Some((checkbox, rest)) = checkbox(body, start + raw.len() - body.len()) {
+            kind = if kind == Kind::Text { Kind::Item(None) } else { kind };
+            (found, body) = (Some(checkbox), rest.trim_start_matches(is_space));
+        }
+        let (raw, body, text) = (raw.to_owned(), body.to_owned(), String::new());
+        Self { number, indent, kind, raw, text, body, checkbox: found, label: Label::default() }
+    }
+
+    fn continues(&self, item: &Self) -> bool {
+        let starts_afresh = self.body.starts_with(['_', '|', '>', '<'])
+            || self.body.starts_with("**")
+            || self.body.split_once(": ").is_some_and(|(name, _)| name.split(' ').count() <= 2);
+        self.kind == Kind::Text && item.is_item() && self.indent > item.indent && !starts_afresh
+    }
+
+    pub fn level(&self) -> Option<usize> {
+        if let Kind::Heading(level) = self.kind { Some(level) } else { None }
+    }
+
+    pub fn is_item(&self) -> bool {
+        matches!(self.kind, Kind::Item(_))
+    }
+
+    /// A line of its own in bold, or ending in a colon, which people use as a small heading.
+    pub fn is_caption(&self) -> bool {
+        self.kind == Kind::Text
+            && (self.body.starts_with("**")
+                || self.text.ends_with([':', '：']) && self.text.len() < 60)
+    }
+
+    /// Its words in lower case, less any emoji, numbering and punctuation around them.
+    pub fn name(&self) -> String {
+        let start = self.text.trim_start_matches(|c: char| !c.is_alphabetic());
+        start.trim_end_matches(|c: char| !c.is_alphanumeric()).to_lowercase()
+    }
+}
+
+fn marker(content: &str) -> (Kind, &str) {
+    let is_rule = content.len() >= 3
+        && ['-', '*', '_', '='].iter().any(|&sign| content.chars().all(|c| c == sign || c == ' '));
+    if content.is_empty() || is_rule {
+        return (Kind::Blank, "");
+    }
+    let title = content.trim_start_matches('#');
+    let level = content.len() - title.len();
+    let lacks_space = level > 1 && title.starts_with(char::is_alphabetic);
+    if (1..=6).contains(&level) && (title.starts_with(is_space) || lacks_space) {
+        let closed = title.trim_end_matches('#');
+        let title = if closed.ends_with(' ') { closed } else { title }.trim_start();
+        return (Kind::Heading(level), title.strip_prefix("- ").unwrap_or(title));
+    }
+    let after_digits = content.trim_start_matches(|c: char| c.is_ascii_digit());
+    let (number, rest) = match content[..content.len() - after_digits.len()].parse() {
+        Ok(number) => (Some(number), after_digits.strip_prefix(['.', ')'])),
+        Err(_) => (None, content.strip_prefix(['-', '*', '+', '•', '–', '—'])),
+    };
+    match rest {
+        Some(rest) if rest.starts_with(is_space) || checkbox(rest, 0).is_some() => {
+            (Kind::Item(number), rest)
+        }
+        _ => (Kind::Text, content),
+    }
+}
+
+/// The checkbox that `text`, at offset `start`, opens with, and what follows it.
+fn checkbox(text: &str, start: usize) -> Option<(Checkbox, &str)> {
+    let (inside, rest) = text.strip_prefix('[')?.split_once(']')?;
+    let mut signs = inside.chars().filter(|&c| !is_space(c) && c != '\u{fe0f}');
+    let ticked = match (signs.next(), signs.next()) {
+        (Some('x' | 'X' | '×' | '✅' | '✓' | '✔' | '☑' | '√'), None) => true,
+        // `[-]`, `[~]` and the like mean begun or put off. `[P]` and `[1]` are no checkboxes.
+        (sign, None) if !sign.is_some_and(char::is_alphanumeric) => false,
+        _ => return None,
+    };
+    let is_link = rest.starts_with(['(', ':']) && !inside.trim().is_empty();
+    let starred = rest.strip_prefix("\\*").or(rest.strip_prefix('*'));
+    let starred = starred.filter(|rest| rest.starts_with(is_space));
+    let inside = start + 1..start + 1 + inside.len();
+    let checkbox = Checkbox { inside, ticked, starred: starred.is_some() };
+    (!is_link).then_some((checkbox, starred.unwrap_or(rest)))
+}

@@ -1,0 +1,202 @@
+//! Picks the file paths out of a task's words.
+//!
+//! The gate holds a task to the tests that it names, so a doubtful word is left out.
+
+use std::collections::HashSet;
+
+use super::Task;
+
+const EXTENSIONS: &str = "adoc astro axaml bash bat c cc cfg cjs clj cmake conf cpp cs csproj css \
+    csv cts dart erb ex exs feature go gql gradle graphql h hpp hs htm html ini ipynb java jl js \
+    json jsonc jsonl jsx kt kts less lock lua md mdx mjs mod mts php plist png prisma properties \
+    proto ps1 py pyi razor rb rs rst sass scala scss sh sln snap sol sql svelte svg swift tf toml \
+    ts tsv tsx txt vue xaml xml yaml yml zig zsh";
+const NAMES: &str = "Dockerfile Makefile Gemfile Justfile justfile Procfile LICENSE CODEOWNERS \
+    .gitignore .gitattributes .dockerignore .editorconfig .env .env.example .env.local .npmrc \
+    .nvmrc .prettierrc .eslintrc";
+/// A task that starts so may leave no test at the path it names.
+const REMOVING: [&str; 8] =
+    ["delete", "remove", "drop", "rename", "move", "migrate", "replace", "supprimer"];
+/// What follows these is to be read, not written.
+const CITING: [&str; 12] = [
+    "[source",
+    "source:",
+    "reference",
+    "ref:",
+    "see ",
+    "pattern",
+    "similar to",
+    "like ",
+    "follow",
+    "based on",
+    "same as",
+    "_leverage",
+];
+
+fn listed(list: &str, word: &str) -> bool {
+    list.split(' ').any(|entry| entry == word)
+}
+
+/// Adds the paths in a title or a note: test files to `tests`, the others to `files`.
+pub(super) fn add_from_prose(task: &mut Task, text: &str) {
+    let verb = task.title.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    let removes = REMOVING.iter().any(|word| word.eq_ignore_ascii_case(verb));
+    for path in in_prose(text) {
+        if is_test(&path) && !removes { task.tests.push(path) } else { task.files.push(path) }
+    }
+}
+
+/// Adds the value of a `Files:` field.
+pub(super) fn add_files(task: &mut Task, value: &str) {
+    task.files.extend(in_list(value).into_iter().map(|(path, _)| path));
+}
+
+/// Adds the value of a `Tests:` field. A source file in its prose is what the tests cover.
+pub(super) fn add_tests(task: &mut Task, value: &str) {
+    for (path, alone) in in_list(value) {
+        let is_file = !path.contains('*') && extension(&path).is_some();
+        if is_test(&path) || is_file && alone {
+            task.tests.push(path)
+        } else {
+            task.files.push(path)
+        }
+    }
+}
+
+/// Drops repeats, and a bare name where the task also gives its whole path.
+pub(super) fn tidy(task: &mut Task) {
+    for paths in [&mut task.files, &mut task.tests] {
+        let names = paths.iter().filter_map(|path| Some(path.rsplit_once('/')?.1.to_owned()));
+        let mut seen: HashSet<_> = names.filter(|name| !name.is_empty()).collect();
+        paths.retain(|path| seen.insert(path.clone()));
+    }
+}
+
+fn in_prose(text: &str) -> Vec<String> {
+    let lower = text.to_ascii_lowercase();
+    let cited = CITING.iter().filter_map(|cue| {
+        let starts_word = |at: &usize| {
+            !lower[..*at].ends_with(|c: char| c.is_alphanumeric() || "/_-.`".contains(c))
+        };
+        // "pattern" and "reference" are everyday nouns unless they point somewhere.
+        let points = |at: &usize| {
+            let rest = lower[at + cue.len()..].trim_start_matches('s');
+            !["pattern", "reference"].contains(cue)
+                || rest.starts_with(':')
+                || rest.starts_with(" from ")
+        };
+        lower.match_indices(cue).map(|(at, _)| at).find(|at| starts_word(at) && points(at))
+    });
+    let text = &text[..cited.min().unwrap_or(text.len())];
+    let mut paths: Vec<_> = words(text).filter_map(|word| path(word, false)).collect();
+    // "Create `Cart.swift` in `Sources/Shop/`"
+    if let [name, folder] = &paths[..]
+        && !name.contains('/')
+        && folder.ends_with('/')
+        && text.replace('`', "").contains(&format!(" in {folder}"))
+    {
+        paths = vec![format!("{folder}{name}")];
+    }
+    paths
+}
+
+/// Each path in a list, and whether it stood alone in its entry but for a remark in brackets.
+fn in_list(value: &str) -> Vec<(String, bool)> {
+    let mut paths = Vec::new();
+    for entry in value.split([',', ';', '\n', '，', '、']).map(str::trim) {
+        let named = entry.split(" (").next().unwrap_or_default();
+        let quoted = named.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
+        let spaced = quoted.filter(|inside| {
+            let first = inside.split(' ').next().unwrap_or_default();
+            let is_one = words(inside).filter(|word| extension(word).is_some()).count() == 1;
+            first.contains('/') && !inside.contains('`') && is_one && extension(first).is_none()
+        });
+        match spaced.filter(|inside| extension(inside).is_some() && !inside.starts_with(['.', '/']))
+        {
+            Some(path) => paths.push((path.to_owned(), true)),
+            None => {
+                let alone = words(named).count() == 1;
+                let found = words(entry).enumerate().filter_map(|(place, word)| {
+                    path(word, alone && place == 0).map(|path| (path, alone && place == 0))
+                });
+                paths.extend(found);
+            }
+        }
+    }
+    paths
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let ends_word = |c: char| c.is_whitespace() || "`\"“”‘’,;|，。、；：（）「」→—".contains(c);
+    text.split(ends_word).flat_map(|word| word.split("](")).filter(|word| !word.is_empty())
+}
+
+/// `word` as a path in the project. `expected` says that it stands where a path is asked for.
+fn path(word: &str, expected: bool) -> Option<String> {
+    if word.contains("://") || word.contains("()") || word.len() > 300 {
+        return None;
+    }
+    let word = word.split([':', '#']).next()?.trim_end_matches(['.', '!', '?', '\'']);
+    let word = word.strip_suffix("'s").unwrap_or(word).trim_start_matches('\'');
+    let word = unwrapped(word).replace('\\', "/");
+    let word = word.strip_prefix("./").unwrap_or(&word);
+    let allowed = |c: char| c.is_alphanumeric() || "._-/@+$*[]()".contains(c);
+    let outside =
+        word.starts_with(['/', '@', '-', '$']) || word.contains("..") && !word.contains("[...");
+    if outside || !word.chars().all(allowed) || !word.contains(char::is_alphabetic) {
+        return None;
+    }
+    let name = word.rsplit('/').next()?;
+    let known = extension(word).is_some_and(|ext| listed(EXTENSIONS, ext)) || listed(NAMES, name);
+    let shaped = match word.split_once('/') {
+        // `github.com/owner/name` is an address, and `Node.js/Deno` two products.
+        Some((first, _))
+            if extension(first).is_some_and(|ext| listed("com org io dev net js", ext)) =>
+        {
+            false
+        }
+        Some(_) if expected => !word.eq_ignore_ascii_case("n/a"),
+        Some(_) => known || name.is_empty() || extension(word).is_some(),
+        None if expected => known || extension(word).is_some() || word.starts_with('.'),
+        None => known && !is_product(word) && !word.starts_with(['*', '_']) || is_dunder(word),
+    };
+    shaped.then(|| word.to_owned())
+}
+
+/// Without the brackets around it, but with those that are part of it, as in `app/[id]/page.tsx`.
+fn unwrapped(mut word: &str) -> &str {
+    for (open, close) in [('(', ')'), ('[', ']'), ('<', '>')] {
+        let (opens, closes) = (word.matches(open).count(), word.matches(close).count());
+        if opens >= closes && (opens > closes || word.ends_with(close)) {
+            word = word.strip_prefix(open).unwrap_or(word);
+        }
+        if word.matches(open).count() < closes {
+            word = word.strip_suffix(close).unwrap_or(word);
+        }
+    }
+    word.trim_end_matches('.')
+}
+
+fn extension(path: &str) -> Option<&str> {
+    let (stem, extension) = path.rsplit('/').next()?.rsplit_once('.')?;
+    let plain = extension.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
+    let starts_with_letter = extension.starts_with(|c: char| c.is_ascii_lowercase());
+    (!stem.is_empty() && plain && starts_with_letter && extension.len() <= 10).then_some(extension)
+}
+
+fn is_dunder(word: &str) -> bool {
+    word.starts_with("__") && word.ends_with("__.py")
+}
+
+/// Names such as `Node.js`, and the ends of names such as `.test.ts`.
+fn is_product(word: &str) -> bool {
+    let libraries = "node next nuxt vue react express nest three d3 chart angular ember alpine p5";
+    let lower = word.to_lowercase();
+    lower.strip_suffix(".js").is_some_and(|name| listed(libraries, name))
+        || [".test.", ".spec.", ".d."].iter().any(|ending| word.starts_with(ending))
+}
+
+fn is_test(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    !path.contains('*') && (name.contains(".test.") || name.starts_with("test_"))
+}
