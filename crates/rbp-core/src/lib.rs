@@ -14,6 +14,7 @@ mod plan_file;
 mod preflight;
 mod process;
 mod project;
+mod sequencer;
 mod specs;
 mod suite;
 mod text;
@@ -27,4 +28,5 @@ pub use event::{Emitter, Event, NextStep, Reader, RunEnd, Sink, Stream, Summary}
 pub use plan::{Check, Format, Plan, Probe, Reading, Task, Tier};
 pub use plan_file::PlanInput;
 pub use project::{Options, Project};
+pub use sequencer::{Phase, PhaseTask, Sequence};
 pub use tracker::{Imported, Status};

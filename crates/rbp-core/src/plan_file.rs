@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, OrCannot, Result};
 use crate::files;
-use crate::plan::{self, Format, Reading};
+use crate::plan::{self, Format, Plan, Reading};
 use crate::project::Project;
 
 const LIMIT: u64 = plan::MAX_BYTES as u64;
@@ -50,6 +50,18 @@ impl Project {
             reading.warnings.extend(warnings);
         }
         Ok(reading)
+    }
+
+    /// Writes the two files that `parse-spec-to-beads.sh` left for other scripts, and gives the
+    /// test command that it wrote.
+    pub fn record_current_spec(&self, plan: &Plan) -> Result<String> {
+        let configured = self.settings.verification.test_command.as_deref();
+        let command = plan.test_command.as_deref().or(configured).unwrap_or("bun test");
+        let bead = plan.id.as_deref().unwrap_or_default();
+        for (name, line) in [(".rbp/test-command", command), (".rbp/current-spec-bead", bead)] {
+            files::replace(&self.root.join(name), format!("{line}\n").as_bytes())?;
+        }
+        Ok(command.to_owned())
     }
 
     /// The one check in a file such as `done-check.json`, and any warnings about it.

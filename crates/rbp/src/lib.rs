@@ -4,5 +4,6 @@
 pub mod args;
 pub mod chooser;
 pub mod common;
+pub mod convert;
 pub mod output;
 pub mod view;

@@ -42,6 +42,18 @@ impl Default for Plan {
     }
 }
 
+impl Plan {
+    /// Every task and subtask in plan order, each with its depth from 0.
+    pub fn walk(&self) -> impl Iterator<Item = (usize, &Task)> {
+        let mut stack: Vec<_> = self.tasks.iter().rev().map(|task| (0, task)).collect();
+        std::iter::from_fn(move || {
+            let (depth, task) = stack.pop()?;
+            stack.extend(task.subtasks.iter().rev().map(|subtask| (depth + 1, subtask)));
+            Some((depth, task))
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]

@@ -1,3 +1,7 @@
 //! Each tool's flags, kept apart from its `main` so that man pages and completions can be made from them.
 pub mod emit_event;
+pub mod plan_input;
 pub mod ralph_attempt;
+pub mod sequencer;
+pub mod spec_to_beads;
+pub mod story_to_beads;

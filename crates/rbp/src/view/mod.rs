@@ -1,1 +1,3 @@
 //! Results as text for a terminal.
+pub mod plan;
+pub mod sequence;

@@ -1,0 +1,11 @@
+use std::process::ExitCode;
+
+use rbp::args::spec_to_beads::SpecToBeads;
+use rbp::{common, convert, view};
+
+fn main() -> ExitCode {
+    let SpecToBeads { file, dry_run, from, common } = common::parse();
+    common.finish(convert::run(&common, &file, from, dry_run, |project, plan| {
+        Ok(view::plan::spec_converted(plan, &project.record_current_spec(plan)?))
+    }))
+}
