@@ -3,6 +3,7 @@
 mod model;
 mod project;
 mod run;
+mod runners;
 mod tools;
 
 pub use model::{INPUT_TOKENS, ModelServer, OUTPUT_TOKENS, Reply, Request};

@@ -1,5 +1,28 @@
 //! Runs the project's commands and reads each test's outcome. One file a test runner.
 
+mod detect;
+mod findings;
+mod forgery;
+mod hooks;
+mod inline;
+mod junit;
+mod layout;
+mod manifest;
+mod marks;
+mod output;
+mod probe;
 mod report;
+mod run;
+mod runners;
+mod scripts;
+#[cfg(test)]
+mod tests;
 
+pub(crate) use detect::detect;
+pub(crate) use forgery::forgeries;
+pub(crate) use inline::{InlineTest, inline_tests};
+pub(crate) use layout::{FileKind, Layout, same_stem};
+pub(crate) use marks::expected_failure_marks;
 pub(crate) use report::{Broken, Commands, Outcome, Report, Step, StepKind, Test};
+pub(crate) use run::{RunOptions, run};
+pub(crate) use scripts::scripts;

@@ -1,0 +1,175 @@
+//! What rbp puts around a command so that its runners report each test: variables, stand-ins on
+//! PATH, and the reporters in `hooks/`.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, OrCannot, Result};
+use crate::files;
+use crate::process::Program;
+use crate::text::shell_quote;
+
+/// Variables that make runners print less or run nothing, and those of an agent's turn.
+const CLEARED: &str = "AGENT AI_AGENT AUGMENT_AGENT CLAUDECODE CLAUDE_CODE CODEX_SANDBOX \
+    CODEX_THREAD_ID COPILOT_AGENT CURSOR_AGENT GEMINI_CLI GOOSE_PROVIDER OPENCODE REPL_ID \
+    NODE_TEST_CONTEXT PYTHONDONTWRITEBYTECODE RBP_ATTEMPT RBP_IN_TURN RBP_TASK_ID RBP_TASK_KEY \
+    RBP_TASK_TITLE RBP_SUITE_REPORTS RBP_SUITE_OVERLAY RBP_SUITE_RUSTC_WRAPPER";
+
+const FILES: [(&str, &str); 9] = [
+    ("preload.cjs", include_str!("hooks/preload.cjs")),
+    ("node.cjs", include_str!("hooks/node.cjs")),
+    ("jest.cjs", include_str!("hooks/jest.cjs")),
+    ("vitest.mjs", include_str!("hooks/vitest.mjs")),
+    ("playwright.cjs", include_str!("hooks/playwright.cjs")),
+    ("rustc.sh", include_str!("hooks/rustc.sh")),
+    ("python/rbp_pytest.py", include_str!("hooks/rbp_pytest.py")),
+    ("python/rbp_pytest-1.dist-info/METADATA", "Name: rbp-pytest\nVersion: 1\n"),
+    ("python/rbp_pytest-1.dist-info/entry_points.txt", "[pytest11]\nrbp = rbp_pytest\n"),
+];
+
+const SHIMS: [(&str, &str); 7] = [
+    ("bun", include_str!("hooks/bun.sh")),
+    ("cargo", include_str!("hooks/cargo.sh")),
+    ("go", include_str!("hooks/go.sh")),
+    ("node", include_str!("hooks/node.sh")),
+    ("pytest", include_str!("hooks/python.sh")),
+    ("python", include_str!("hooks/python.sh")),
+    ("python3", include_str!("hooks/python.sh")),
+];
+
+/// Where bun and pytest write when they are started in a way that no stand-in or plugin sees.
+pub(super) const BUN_FALLBACK: &str = "rbp-bun.xml";
+pub(super) const PYTEST_FALLBACK: &str = "rbp-pytest.xml";
+
+/// The whole environment of a command.
+#[derive(Clone)]
+pub(super) struct Environment(BTreeMap<OsString, OsString>);
+
+impl Environment {
+    pub fn new(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
+        let cleared = |name: &OsStr| CLEARED.split(' ').any(|other| name == other);
+        let mut kept = Self(variables.into_iter().filter(|(name, _)| !cleared(name)).collect());
+        kept.set("npm_config_update_notifier", "false");
+        kept
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    fn get(&self, name: &str) -> OsString {
+        self.0.get(OsStr::new(name)).cloned().unwrap_or_default()
+    }
+
+    fn append(&mut self, name: &str, separator: &str, value: impl AsRef<OsStr>) {
+        let mut all = self.get(name);
+        if !all.is_empty() {
+            all.push(separator);
+        }
+        all.push(value);
+        self.set(name, all);
+    }
+
+    pub fn apply(&self, program: Program) -> Program {
+        let inherited = std::env::vars_os().map(|(name, _)| name);
+        let dropped = inherited.filter(|name| !self.0.contains_key(name));
+        let program = dropped.fold(program, Program::env_remove);
+        self.0.iter().fold(program, |program, (name, value)| program.env(name, value))
+    }
+}
+
+pub(super) struct Hooks {
+    folder: PathBuf,
+    /// For any command that may run tests.
+    pub testing: Environment,
+}
+
+impl Hooks {
+    /// Fills `scratch`. Its paths stay the same from run to run, since build caches depend on them.
+    pub fn install(scratch: &Path, root: &Path, base: &Environment) -> Result<Self> {
+        let folder = scratch.join("hooks");
+        for (name, text) in FILES {
+            write_executable(&folder.join(name), text)?;
+        }
+        let (shims, path) = (folder.join("bin"), base.get("PATH"));
+        for (name, text) in SHIMS {
+            // A script that asks whether a program is installed must get the true answer.
+            if std::env::split_paths(&path).any(|dir| dir.join(name).is_file()) {
+                let script = [include_str!("hooks/shim.sh"), text].concat();
+                write_executable(&shims.join(name), &script)?;
+            } else {
+                files::remove_if_present(&shims.join(name))?;
+            }
+        }
+        let shims = std::env::join_paths([&shims]).map_err(|_| {
+            Error::new(format!("cannot put {} on PATH, as it holds a colon", shims.display()))
+        })?;
+        let mut testing = base.clone();
+        testing.set("PATH", shims);
+        testing.append("PATH", ":", path);
+        testing.set("CI", "true");
+        let bytecode = scratch.join("pycache");
+        forget_bytecode(&bytecode.join(root.strip_prefix("/").unwrap_or(root)))
+            .or_cannot("clear", &bytecode)?;
+        testing.set("PYTHONPYCACHEPREFIX", bytecode);
+        Ok(Self { folder, testing })
+    }
+
+    pub fn rustc_wrapper(&self) -> PathBuf {
+        self.folder.join("rustc.sh")
+    }
+
+    /// For a command whose runners are to report into `reports`.
+    pub fn reporting(&self, reports: &Path) -> Environment {
+        let mut env = self.testing.clone();
+        env.set("RBP_SUITE_REPORTS", reports);
+
+        let preload = self.folder.join("preload.cjs");
+        let preload = preload.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+        let require = format!("--require \"{preload}\"");
+        env.append("NODE_OPTIONS", " ", &require);
+        env.set("RBP_SUITE_NODE_OPTIONS", require);
+
+        let plugin = self.folder.join("python");
+        env.append("PYTHONPATH", ":", &plugin);
+        env.set("RBP_SUITE_PYTHONPATH", plugin);
+
+        let flag = |name: &str, file: &str| {
+            shell_quote(&format!("{name}={}", reports.join(file).display()))
+        };
+        env.set("RBP_SUITE_PYTEST_ADDOPTS", env.get("PYTEST_ADDOPTS"));
+        env.append("PYTEST_ADDOPTS", " ", "--continue-on-collection-errors");
+        env.append("PYTEST_ADDOPTS", " ", flag("--junitxml", PYTEST_FALLBACK));
+        env.set("RBP_SUITE_BUN_OPTIONS", env.get("BUN_OPTIONS"));
+        env.append("BUN_OPTIONS", " ", "--reporter=junit");
+        env.append("BUN_OPTIONS", " ", flag("--reporter-outfile", BUN_FALLBACK));
+        env
+    }
+}
+
+fn write_executable(path: &Path, text: &str) -> Result<()> {
+    let executable = fs::metadata(path).is_ok_and(|meta| meta.permissions().mode() & 0o100 != 0);
+    if executable && fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
+        return Ok(());
+    }
+    files::replace(path, text.as_bytes())?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).or_cannot("write", path)
+}
+
+/// Python trusts bytecode whose source has the same size and second, so the project's own is made
+/// anew for every run. Installed packages keep theirs, which is what keeps a run quick.
+fn forget_bytecode(folder: &Path) -> std::io::Result<()> {
+    let Ok(entries) = fs::read_dir(folder) else { return Ok(()) };
+    for entry in entries {
+        let entry = entry?;
+        if !entry.file_type()?.is_dir() {
+            fs::remove_file(entry.path())?;
+        } else if entry.file_name() != "site-packages" {
+            forget_bytecode(&entry.path())?;
+        }
+    }
+    Ok(())
+}

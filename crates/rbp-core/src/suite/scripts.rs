@@ -1,0 +1,208 @@
+//! What a fixed command means: the scripts and recipes that it reaches.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Commands;
+use super::layout::{file_name, is_test_name};
+use super::manifest::{self, Makefile};
+use crate::plan::Check;
+
+const MAX_SCRIPTS: usize = 500;
+const MANAGERS: [&str; 9] =
+    ["npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all", "concurrently", "turbo"];
+const SHELLS: [&str; 6] = ["sh", "bash", "zsh", "dash", "source", "."];
+
+/// The text of each package script, make rule and shell script that `commands` reach, by a name
+/// such as `package.json script "test"`. Reading is by word and errs towards reaching more.
+pub(crate) fn scripts(root: &Path, commands: &Commands) -> BTreeMap<String, String> {
+    let Commands { typecheck, lint, build, test, playwright, checks, .. } = commands;
+    let lines = [typecheck, lint, build, test, playwright].into_iter().flatten().cloned();
+    let lines = lines.chain(checks.iter().map(Check::to_string));
+    let pending = lines.map(|line| (PathBuf::new(), line)).collect();
+    let mut search = Search { root, pending, found: BTreeMap::new() };
+    while let Some((dir, text)) = search.pending.pop() {
+        search.read(dir, &text);
+    }
+    search.found
+}
+
+struct Search<'a> {
+    root: &'a Path,
+    /// Shell text still to be read, with the folder that it runs in.
+    pending: Vec<(PathBuf, String)>,
+    found: BTreeMap<String, String>,
+}
+
+impl Search<'_> {
+    /// False if it was known already.
+    fn add(&mut self, name: String, dir: &Path, text: &str) -> bool {
+        let is_new = self.found.len() < MAX_SCRIPTS && !self.found.contains_key(&name);
+        if is_new {
+            self.found.insert(name, text.to_owned());
+            self.pending.push((dir.to_owned(), text.to_owned()));
+        }
+        is_new
+    }
+
+    fn read(&mut self, mut dir: PathBuf, text: &str) {
+        let text = text.replace("$(MAKE)", "make").replace("${MAKE}", "make").replace("\\\n", " ");
+        let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+        for command in lines.flat_map(|line| line.split([';', '&', '|', '(', ')', '`'])) {
+            let words = command.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
+            let words: Vec<_> = words.map(|word| word.trim_start_matches('@')).collect();
+            for (at, word) in words.iter().enumerate() {
+                let (before, rest) = (&words[..at], &words[at + 1..]);
+                if *word == "cd" {
+                    dir = self.folder(&dir, rest.first().copied());
+                } else if MANAGERS.contains(word) || (*word == "node" && rest.contains(&"--run")) {
+                    self.package(&dir, word, rest);
+                } else if *word == "make" {
+                    self.make(&dir, rest);
+                } else if before.iter().all(|word| leads_to_program(word)) {
+                    self.file(&dir, word, before.iter().any(|word| SHELLS.contains(word)));
+                }
+            }
+        }
+    }
+
+    fn folder(&self, dir: &Path, name: Option<&str>) -> PathBuf {
+        let folder = name.and_then(|name| self.inside(&dir.join(name)));
+        folder.filter(|folder| self.root.join(folder).is_dir()).unwrap_or_else(|| dir.to_owned())
+    }
+
+    /// The plain form of `path`, if it exists inside the project.
+    fn inside(&self, path: &Path) -> Option<PathBuf> {
+        let (root, full) =
+            (self.root.canonicalize().ok()?, self.root.join(path).canonicalize().ok()?);
+        Some(full.strip_prefix(root).ok()?.to_owned())
+    }
+
+    fn package(&mut self, dir: &Path, manager: &str, words: &[&str]) {
+        if manager == "bun" && words.first() == Some(&"test") {
+            return;
+        }
+        let dir = self.folder(dir, value_of(words, &["--prefix", "--cwd", "--dir", "-C"]));
+        let spreads = ["-w", "--workspace", "-r", "--recursive", "--filter", "-F", "workspace"];
+        let in_members = manager == "turbo"
+            || words.iter().any(|word| spreads.iter().any(|flag| word.starts_with(flag)));
+        let members = if in_members { self.members(&dir) } else { Vec::new() };
+        for dir in members.into_iter().chain([dir]) {
+            let file = dir.join("package.json");
+            let package = manifest::json_file(&self.root.join(&file));
+            for (name, text) in package["scripts"].as_object().into_iter().flatten() {
+                let main = name.strip_prefix("pre").or(name.strip_prefix("post")).unwrap_or(name);
+                let is_named = |word: &&str| names_script(word, name) || names_script(word, main);
+                if let Some(text) = text.as_str().filter(|_| words.iter().any(is_named)) {
+                    self.add(format!("{} script \"{name}\"", file.display()), &dir, text);
+                }
+            }
+        }
+    }
+
+    /// The packages of a workspace.
+    fn members(&self, dir: &Path) -> Vec<PathBuf> {
+        let package = manifest::json_file(&self.root.join(dir).join("package.json"));
+        let pnpm = manifest::text(&self.root.join(dir).join("pnpm-workspace.yaml"));
+        let pnpm: Value =
+            pnpm.and_then(|text| serde_saphyr::from_str(&text).ok()).unwrap_or_default();
+        let lists = [&package["workspaces"], &package["workspaces"]["packages"], &pnpm["packages"]];
+        let patterns = lists.into_iter().filter_map(Value::as_array).flatten();
+        let mut members = Vec::new();
+        for pattern in patterns.filter_map(Value::as_str) {
+            let top = dir.join(pattern.trim_end_matches(['*', '/']));
+            if pattern.ends_with('*') {
+                let entries = self.root.join(&top).read_dir().into_iter().flatten().flatten();
+                members.extend(entries.map(|entry| top.join(entry.file_name())));
+            } else {
+                members.push(top);
+            }
+        }
+        members.iter().filter_map(|member| self.inside(member)).collect()
+    }
+
+    fn make(&mut self, dir: &Path, words: &[&str]) {
+        let chosen = value_of(words, &["-C", "--directory"]);
+        let dir = self.folder(dir, chosen);
+        let Some(makefile) = Makefile::read(&self.root.join(&dir)) else { return };
+        let file = dir.join(makefile.name);
+        let is_target = |word: &&str| makefile.rules_for(word).next().is_some();
+        let mut targets: Vec<&str> = words.iter().copied().filter(is_target).collect();
+        if targets.is_empty() {
+            let all = makefile.rules.iter().flat_map(|rule| &rule.targets);
+            targets.extend(all.map(String::as_str).find(|target| !target.starts_with('.')));
+        }
+        targets.push(".IGNORE");
+        let mut variables = vec!["SHELL", ".SHELLFLAGS", "MAKEFLAGS"];
+        while let Some(target) = targets.pop() {
+            let rules: Vec<_> = makefile.rules_for(target).collect();
+            let recipe: Vec<_> = rules.iter().flat_map(|rule| &rule.recipe).collect();
+            let needed = rules.iter().flat_map(|rule| &rule.prerequisites).map(String::as_str);
+            // A rule that gains a source file means what it meant, so only targets are listed.
+            let needed: Vec<_> = needed.filter(is_target).collect();
+            let mut text = format!("{target}: {}", needed.join(" ")).trim_end().to_owned();
+            recipe.iter().for_each(|line| text.extend(["\n\t", line]));
+            if !rules.is_empty()
+                && self.add(format!("{} target \"{target}\"", file.display()), &dir, &text)
+            {
+                targets.extend(needed);
+                variables.extend(recipe.into_iter().flat_map(|line| references(line)));
+            }
+        }
+        while let Some(name) = variables.pop() {
+            let assigned = makefile.variables.iter().filter(|(other, _)| other == name);
+            let values: Vec<_> = assigned.map(|(_, value)| value.as_str()).collect();
+            let key = format!("{} variable \"{name}\"", file.display());
+            if !values.is_empty() && self.add(key, &dir, &values.join("\n")) {
+                variables.extend(values.into_iter().flat_map(references));
+            }
+        }
+    }
+
+    fn file(&mut self, dir: &Path, word: &str, given_to_shell: bool) {
+        // What is named as a test is judged as a test, and may grow.
+        if !(given_to_shell || word.contains('/')) || is_test_name(file_name(word)) {
+            return;
+        }
+        let Some(path) = self.inside(&dir.join(word)) else { return };
+        let Some(text) = manifest::text(&self.root.join(&path)) else { return };
+        let first = text.lines().next().unwrap_or_default();
+        let is_shell = first.starts_with("#!") && first.split(' ').any(|word| word.ends_with("sh"));
+        if given_to_shell || is_shell || word.ends_with(".sh") {
+            self.add(path.display().to_string(), dir, &text.replace("\r\n", "\n"));
+        }
+    }
+}
+
+/// Whether the next word can still be the program, or the script that a shell is given.
+fn leads_to_program(word: &str) -> bool {
+    let keywords = ["if", "then", "else", "do", "!", "{", "exec", "env", "time", "timeout"];
+    SHELLS.contains(&word)
+        || keywords.contains(&word)
+        || word.contains('=')
+        || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+}
+
+fn names_script(word: &str, script: &str) -> bool {
+    let word = word.trim_start_matches("npm:");
+    match word.strip_suffix('*') {
+        Some(start) => !start.is_empty() && script.starts_with(start.trim_end_matches('*')),
+        None => word == script || (word == "t" && script == "test"),
+    }
+}
+
+/// The value of the first of `flags`, given as `--flag value` or `--flag=value`.
+fn value_of<'a>(words: &[&'a str], flags: &[&str]) -> Option<&'a str> {
+    words.iter().enumerate().find_map(|(at, word)| match word.split_once('=') {
+        Some((flag, value)) => flags.contains(&flag).then_some(value),
+        None => words.get(at + 1).copied().filter(|_| flags.contains(word)),
+    })
+}
+
+/// The make variables that `text` uses.
+fn references(text: &str) -> impl Iterator<Item = &str> {
+    let opened = text.split('$').skip(1).filter_map(|rest| rest.strip_prefix(['(', '{']));
+    opened.filter_map(|rest| rest.split([')', '}', ':']).next())
+}
