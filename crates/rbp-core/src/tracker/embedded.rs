@@ -5,9 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::DEFAULT_PREFIX;
+use super::backend::{Backend, Change, Outcome, Stamp};
 use super::lines::Lines;
 use super::owner::Config;
-use super::store::{Backend, Change, Outcome, Stamp};
 use crate::error::Result;
 use crate::files;
 
@@ -28,8 +28,9 @@ impl Backend for Embedded {
     }
 
     fn stamp(&self) -> Option<Stamp> {
+        // Not ctime, which the shelter's hard link changes.
         let stat = fs::metadata(&self.file).ok();
-        let facts = stat.map(|s| (s.ino(), s.len(), s.ctime(), s.ctime_nsec()));
+        let facts = stat.map(|s| (s.ino(), s.len(), s.mtime(), s.mtime_nsec()));
         Some(Stamp::of(facts))
     }
 

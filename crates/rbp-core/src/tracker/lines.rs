@@ -86,6 +86,10 @@ impl Lines {
         self.records.get(id).copied()
     }
 
+    pub fn is_deleted(&self, id: &str) -> bool {
+        self.entry(id).is_some_and(|entry| entry.deleted)
+    }
+
     pub fn get(&self, id: &str) -> Option<&str> {
         self.records.get(id).map(|entry| self.lines[entry.at].as_str())
     }

@@ -1,5 +1,6 @@
 //! Where tasks are stored: `bd`, or a JSONL file in its format. Stores only load and save.
 
+mod backend;
 mod bd;
 mod bead;
 mod board;
@@ -12,8 +13,11 @@ mod mapping;
 mod own_part;
 mod owner;
 mod record;
+mod rollback;
 mod shelter;
 mod store;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 

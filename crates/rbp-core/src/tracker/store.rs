@@ -3,72 +3,22 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
+use super::backend::{Backend, Change, Outcome, Stamp};
 use super::bd::{Bd, Launch};
 use super::edges::Removal;
 use super::embedded::Embedded;
 use super::lines::Lines;
-use super::owner::{self, Engine, FILE_NAME, Owner};
-use super::shelter::{self, Shelter};
-use super::{Bead, FOLDER, Tracker, mapping};
+use super::owner::{self, FILE_NAME, Owner};
+use super::shelter::Shelter;
+use super::{Bead, FOLDER, Tracker, mapping, rollback};
 use crate::config::TrackerChoice;
 use crate::error::{Error, OrCannot, Result};
 use crate::project::Project;
 
 /// How often a save is made again after losing to a write in the same second.
 const TRIES: usize = 3;
-
-/// Where the records are kept.
-pub(super) trait Backend: Send {
-    /// For messages.
-    fn name(&self) -> String;
-
-    /// rbp writes every byte itself, and git can roll them back.
-    fn is_file(&self) -> bool;
-
-    /// Changes whenever the records do; `None` where that cannot be told cheaply.
-    fn stamp(&self) -> Option<Stamp>;
-
-    /// Every record, as JSONL.
-    fn read(&self) -> Result<String>;
-
-    /// `all` already holds the changes.
-    fn write(&self, all: &Lines, changed: &[Change]) -> Result<Outcome>;
-
-    fn id_prefix(&self, all: &Lines) -> Result<String>;
-}
-
-/// A record's line, before and after.
-pub(super) struct Change {
-    pub old: Option<String>,
-    pub new: String,
-}
-
-impl Change {
-    pub fn jsonl(changes: &[Self]) -> String {
-        changes.iter().flat_map(|change| [&change.new, "\n"]).collect()
-    }
-}
-
-#[derive(PartialEq, Eq)]
-pub(super) enum Outcome {
-    Written,
-    /// Someone else's write came between our read and ours, and bd kept theirs.
-    Overtaken,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Stamp(u64);
-
-impl Stamp {
-    pub fn of(facts: impl Hash) -> Self {
-        let mut hasher = DefaultHasher::new();
-        facts.hash(&mut hasher);
-        Self(hasher.finish())
-    }
-}
 
 pub(super) struct Store {
     project: Project,
@@ -81,6 +31,8 @@ pub(super) struct Store {
     turns: usize,
     /// Others have written since the shelter was filled, or another process filled it.
     disturbed: bool,
+    /// Sheltered beads that could not be put back.
+    lost: Vec<String>,
     lines: Lines,
     /// The backend's stamp when `lines` were last known to be current.
     stamp: Option<Stamp>,
@@ -102,6 +54,7 @@ impl Store {
             shelter: Shelter::of(project),
             turns: 0,
             disturbed: true,
+            lost: Vec::new(),
             lines: Lines::default(),
             stamp: None,
             assumed: false,
@@ -120,21 +73,25 @@ impl Store {
     fn connect(&mut self, create: bool) -> Result<()> {
         let (folder, owner) = owner::locate(&self.project)?;
         let choice = self.project.settings.execution.tracker;
-        let file = |file| Box::new(Embedded { file }) as Box<dyn Backend>;
-        let init = || Bd::init(&self.launch, &self.project, &folder).map(Box::new);
-        self.backend = match (owner, choice) {
-            (Owner::Bd(_), TrackerChoice::Embedded) => {
+        let wants_bd = match choice {
+            TrackerChoice::Auto => owner == Owner::Nobody && self.launch.is_installed(),
+            choice => choice == TrackerChoice::Bd,
+        };
+        let new_or_file = |file: PathBuf| -> Result<Box<dyn Backend>> {
+            if create && wants_bd {
+                return Ok(Box::new(Bd::init(&self.launch, &self.project, &file)?));
+            }
+            Ok(Box::new(Embedded { file }))
+        };
+        self.backend = match owner {
+            Owner::Bd(_) if choice == TrackerChoice::Embedded => {
                 return Err(Error::new(format!("bd owns {}", folder.display())).help(
                     "rbp never writes behind bd; leave out --tracker embedded (or RBP_TRACKER)",
                 ));
             }
-            (Owner::Bd(Engine::DoltClone), _) if create => Some(init()?),
-            (Owner::Bd(engine), _) => Some(Box::new(Bd::new(&self.launch, &folder, engine)?)),
-            (Owner::Nobody | Owner::File(_), TrackerChoice::Bd) if create => Some(init()?),
-            (Owner::File(path), _) => Some(file(path)),
-            (Owner::Nobody, _) if !create => None,
-            (Owner::Nobody, TrackerChoice::Auto) if self.launch.is_installed() => Some(init()?),
-            (Owner::Nobody, _) => Some(file(folder.join(FILE_NAME))),
+            Owner::Bd(engine) => Some(Box::new(Bd::new(&self.launch, &folder, engine)?)),
+            Owner::File(file) => Some(new_or_file(file)?),
+            Owner::Nobody => create.then(|| new_or_file(folder.join(FILE_NAME))).transpose()?,
         };
         self.folder = folder;
         Ok(())
@@ -233,17 +190,22 @@ impl Store {
         let Some(sheltered) = shelter.records()? else { return Ok(()) };
         let backend = self.backend()?;
         let (stamp, is_file) = (backend.stamp(), backend.is_file());
-        let text = match backend.read() {
-            Err(_) if is_file => String::from("\0"),
-            other => other?,
+        let text = backend.read();
+        let (found, damaged) = match text.clone().and_then(|t| Lines::parse(&t, &backend.name())) {
+            Ok(lines) => (lines, false),
+            Err(error) if !is_file => return Err(error),
+            Err(_) => {
+                let text = text.unwrap_or_default();
+                shelter.keep_damaged(&text)?;
+                (Lines::salvage(&text), true)
+            }
         };
-        let found = Lines::parse(&text, &backend.name());
-        let damaged = found.is_err();
-        if damaged {
-            shelter.keep_damaged(&text)?;
+        if !is_file {
+            let ids = sheltered.records().into_iter().map(|(id, _)| id);
+            let lost = ids.filter(|id| found.is_deleted(id) && !sheltered.is_deleted(id));
+            self.lost = lost.map(str::to_owned).collect();
         }
-        let found = found.unwrap_or_else(|_| Lines::salvage(&text));
-        let (lines, changes) = shelter::mend(&sheltered, found, is_file).map_err(unreadable)?;
+        let (lines, changes) = rollback::mend(&sheltered, found, is_file).map_err(unreadable)?;
         self.accept(lines, stamp);
         if (damaged || !changes.is_empty()) && self.commit(&changes)? == Outcome::Overtaken {
             return Err(overtaken());
@@ -321,14 +283,25 @@ impl Tracker for Store {
     fn recover(&mut self) -> Result<()> {
         self.turns = self.turns.saturating_sub(1);
         let Some(shelter) = self.shelter.clone().filter(Shelter::is_filled) else { return Ok(()) };
-        if shelter.restore_files()? || self.backend.is_none() {
+        if shelter.restore_files()? {
             self.stamp = None;
-            self.connect(false)?;
         }
+        // The folder may also have a new owner: the agent can have run `bd init`.
+        self.connect(false)?;
         if self.disturbed || !self.is_current() {
             self.restore_records()?;
         }
-        if self.turns == 0 { shelter.empty() } else { Ok(()) }
+        if self.turns == 0 {
+            shelter.empty()?;
+        }
+        if self.lost.is_empty() {
+            return Ok(());
+        }
+        let lost = std::mem::take(&mut self.lost).join(", ");
+        Err(Error::new(format!(
+            "{lost} was deleted during a turn, and this bd cannot bring it back"
+        ))
+        .help("import the plan again, which gives the task a new bead"))
     }
 
     fn id_prefix(&mut self) -> Result<String> {
@@ -336,7 +309,7 @@ impl Tracker for Store {
     }
 
     fn is_deleted(&self, id: &str) -> bool {
-        self.lines.entry(id).is_some_and(|entry| entry.deleted)
+        self.lines.is_deleted(id)
     }
 }
 

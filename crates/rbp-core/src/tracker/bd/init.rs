@@ -10,25 +10,22 @@ use super::{Bd, Launch};
 use crate::error::{Error, OrCannot, Result};
 use crate::files;
 use crate::project::Project;
+use crate::tracker::backend::Backend;
 use crate::tracker::embedded::{Embedded, prefix_of};
 use crate::tracker::lines::Lines;
 use crate::tracker::owner::{self, Owner};
 use crate::tracker::shelter::link_missing;
-use crate::tracker::store::Backend;
 use crate::tracker::{FOLDER, GATE_LOCK};
 
 impl Bd {
-    /// Tasks that the embedded store holds in `folder` move into the new database.
-    pub fn init(launch: &Launch, project: &Project, folder: &Path) -> Result<Self> {
+    /// Makes one in the folder of `file`, and moves into it any tasks that the file holds.
+    pub fn init(launch: &Launch, project: &Project, file: &Path) -> Result<Self> {
+        let folder = file.parent().unwrap_or(file);
         if !launch.is_installed() {
             return Err(Error::new("bd is not on PATH")
                 .help("install Beads, or use --tracker embedded, which needs nothing"));
         }
-        let existing = match owner::owner(folder)? {
-            Owner::File(file) => Embedded { file },
-            Owner::Nobody => Embedded { file: folder.join(owner::FILE_NAME) },
-            Owner::Bd(_) => return Err(no_database(folder)),
-        };
+        let existing = Embedded { file: file.to_owned() };
         let lines = Lines::parse(&existing.read()?, &existing.name())?;
 
         let scratch = tempfile::tempdir().or_cannot("write in", &std::env::temp_dir())?;
@@ -56,11 +53,6 @@ impl Bd {
         exclude_gate_lock(project)?;
         Self::new(launch, folder, engine)
     }
-}
-
-pub(super) fn no_database(folder: &Path) -> Error {
-    Error::new(format!("{} has bd's settings but not its database", folder.display()))
-        .help("this is a fresh clone; fetch or create the database with `bd bootstrap`")
 }
 
 /// `version` is such as `bd version 1.3.0 (dev)`.

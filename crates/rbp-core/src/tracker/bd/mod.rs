@@ -4,19 +4,20 @@ mod init;
 mod launch;
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::fs::{self, File};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 pub(super) use launch::Launch;
 use serde::Deserialize;
 
 use super::DEFAULT_PREFIX;
+use super::backend::{Backend, Change, Outcome, Stamp};
 use super::lines::Lines;
 use super::owner::{EMBEDDED_DOLT, Engine, names_in};
 use super::record::{CLOSED, Record};
-use super::store::{Backend, Change, Outcome, Stamp};
-use crate::error::{Error, Result};
+use crate::error::{Error, OrCannot, Result};
+use crate::text;
 
 /// bd 0.4x imports no longer line.
 const SQLITE_LINE_LIMIT: usize = 64 << 10;
@@ -27,10 +28,12 @@ pub(super) struct Bd {
     engine: Engine,
 }
 
-/// What `bd import --json` says of the rows that it left as they were.
+/// What `bd import --json` prints, from 1.0.3 on.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct ImportReport {
+    /// Counts rewritten rows too.
+    created: Option<usize>,
     stale_skipped_ids: Vec<String>,
     tie_kept_local_ids: Vec<String>,
 }
@@ -40,6 +43,13 @@ impl Bd {
         if !launch.is_installed() {
             return Err(Error::new(format!("bd owns {}, but is not on PATH", folder.display()))
                 .help("install Beads from https://github.com/gastownhall/beads"));
+        }
+        if engine == Engine::DoltClone {
+            return Err(Error::new(format!(
+                "{} has bd's settings but no database",
+                folder.display()
+            ))
+            .help("as after a fresh clone; `bd bootstrap` fetches or creates it"));
         }
         Ok(Self { launch: launch.clone(), folder: folder.to_owned(), engine })
     }
@@ -56,11 +66,22 @@ impl Bd {
         if self.engine == Engine::Sqlite {
             return self.run(&["import"], jsonl).map(|_| Outcome::Written);
         }
-        // Dolt releases before 1.0.3 take only a path.
-        let output = self.run(&["import", "/dev/stdin", "--json"], jsonl)?;
+        // Dolt releases before 1.0.3 take only a path, and 1.3 reads a pipe's path as an empty file.
+        let temporary = std::env::temp_dir();
+        let mut file = tempfile::NamedTempFile::new().or_cannot("write in", &temporary)?;
+        file.write_all(jsonl.as_bytes()).or_cannot("write in", &temporary)?;
+        let output = self.run(&["import", &file.path().to_string_lossy(), "--json"], "")?;
         let report: ImportReport = serde_json::from_str(&output).unwrap_or_default();
-        let won = report.stale_skipped_ids.is_empty() && report.tie_kept_local_ids.is_empty();
-        Ok(if won { Outcome::Written } else { Outcome::Overtaken })
+        if !report.stale_skipped_ids.is_empty() || !report.tie_kept_local_ids.is_empty() {
+            return Ok(Outcome::Overtaken);
+        }
+        if report.created == Some(0) {
+            return Err(Error::new(format!(
+                "bd import stored nothing: {}",
+                text::one_line(&output)
+            )));
+        }
+        Ok(Outcome::Written)
     }
 
     /// bd 0.4x imports a close reason only with a new record.
@@ -96,30 +117,9 @@ impl Backend for Bd {
     }
 
     fn stamp(&self) -> Option<Stamp> {
-        let stat = |file: PathBuf| fs::metadata(file).ok();
         match self.engine {
-            Engine::Sqlite => {
-                let names = names_in(&self.folder).ok()?;
-                let data =
-                    names.iter().filter(|name| name.ends_with(".db") || name.ends_with("-wal"));
-                let stats = data.filter_map(|name| stat(self.folder.join(name)));
-                let facts =
-                    stats.filter(|s| s.len() > 0).map(|s| (s.ino(), s.len(), s.modified().ok()));
-                Some(Stamp::of(facts.collect::<Vec<_>>()))
-            }
-            // Dolt only ever appends, and reading touches its files without making them longer.
-            Engine::EmbeddedDolt => {
-                let top = self.folder.join(EMBEDDED_DOLT);
-                let mut sizes = Vec::new();
-                for chunks in
-                    names_in(&top).ok()?.iter().map(|name| top.join(name).join(".dolt/noms"))
-                {
-                    for name in names_in(&chunks).unwrap_or_default() {
-                        sizes.push((stat(chunks.join(&name))?.len(), name));
-                    }
-                }
-                (!sizes.is_empty()).then(|| Stamp::of(sizes))
-            }
+            Engine::Sqlite => sqlite_stamp(&self.folder),
+            Engine::EmbeddedDolt => dolt_stamp(&self.folder.join(EMBEDDED_DOLT)),
             Engine::DoltServer | Engine::DoltClone => None,
         }
     }
@@ -154,4 +154,31 @@ impl Backend for Bd {
         let is_set = !prefix.is_empty() && !prefix.contains(' ');
         Ok(if is_set { prefix } else { DEFAULT_PREFIX }.to_owned())
     }
+}
+
+/// By content, since bd 0.4x touches its database even to read it.
+fn sqlite_stamp(folder: &Path) -> Option<Stamp> {
+    const PIECE: u64 = 1 << 16;
+    let (mut stamp, mut piece) = (None, Vec::new());
+    let names = names_in(folder).ok()?;
+    for name in names.iter().filter(|name| name.ends_with(".db") || name.ends_with(".db-wal")) {
+        let file = File::open(folder.join(name)).ok()?;
+        while (&file).take(PIECE).read_to_end(&mut piece).ok()? > 0 {
+            stamp = Some(Stamp::of((stamp, &piece)));
+            piece.clear();
+        }
+    }
+    stamp
+}
+
+/// By size, since Dolt only ever appends, and touches its files even to read them.
+fn dolt_stamp(databases: &Path) -> Option<Stamp> {
+    let mut stamp = None;
+    for database in names_in(databases).ok()? {
+        let chunks = databases.join(database).join(".dolt/noms");
+        for name in names_in(&chunks).unwrap_or_default() {
+            stamp = Some(Stamp::of((stamp, fs::metadata(chunks.join(&name)).ok()?.len(), name)));
+        }
+    }
+    stamp
 }

@@ -1,6 +1,8 @@
 //! All beads at one moment, indexed by id, hierarchy and order. Pure.
 
 mod readiness;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::sync::OnceLock;

@@ -1,6 +1,8 @@
 //! Stores a plan as beads, in one save. Importing it again changes only what its text changed.
 
 mod identity;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{HashMap, HashSet};
 
