@@ -5,3 +5,4 @@ pub mod ralph_attempt;
 pub mod sequencer;
 pub mod spec_to_beads;
 pub mod story_to_beads;
+pub mod ralph_status;

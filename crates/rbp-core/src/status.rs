@@ -1,0 +1,101 @@
+//! Where the work stands: every task with its status. Its JSON form is a public contract.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::config::Grade;
+use crate::error::Result;
+use crate::project::Project;
+use crate::tracker::{self, Bead, Board, Status};
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Overview {
+    pub version: u32,
+    pub state: State,
+    pub plans: Vec<TaskStatus>,
+    /// Tasks and subtasks in plan order, so a parent comes before its children.
+    pub tasks: Vec<TaskStatus>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum State {
+    /// Every plan is closed, and no task is left but optional and manual ones.
+    Complete,
+    /// No loop is running, and there is work left or no plan at all.
+    Stopped,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct TaskStatus {
+    pub id: String,
+    /// Its id in the plan; a bead made by hand has none.
+    pub key: Option<String>,
+    pub title: String,
+    /// The id of the task or plan that holds it.
+    pub parent: Option<String>,
+    pub status: Status,
+    /// None on a closed task means that it was closed in the tracker, not by the gate.
+    pub evidence: Option<Grade>,
+    pub attempts: u32,
+    /// Why it is pending, parked or closed.
+    pub reason: Option<String>,
+    /// The loop could start it now.
+    pub ready: bool,
+    /// Its place among plans and tasks together, and the number of beads above it.
+    #[serde(skip)]
+    pub outline: (usize, usize),
+}
+
+impl Project {
+    /// Reads the tracker and changes nothing.
+    pub fn status(&self) -> Result<Overview> {
+        let board = Board::new(tracker::open(self, false)?.load()?);
+        Ok(Overview::of(&board, state(&board)))
+    }
+}
+
+fn state(board: &Board) -> State {
+    let is_done = |bead: &Bead| {
+        let closed_plan = || board.plan_of(&bead.id).is_some_and(|p| p.status == Status::Closed);
+        bead.status == Status::Closed
+            || ((bead.facts.optional || bead.facts.manual) && closed_plan())
+    };
+    if board.iter().len() > 0 && board.iter().all(is_done) {
+        State::Complete
+    } else {
+        State::Stopped
+    }
+}
+
+impl Overview {
+    pub(crate) fn of(board: &Board, state: State) -> Self {
+        let ready: std::collections::HashSet<_> = board.ready(None).iter().map(|b| &b.id).collect();
+        let mut overview = Self { version: 1, state, plans: Vec::new(), tasks: Vec::new() };
+        // The board is in plan order, so the beads above each one are a stack.
+        let mut above: Vec<&String> = Vec::new();
+        for (place, bead) in board.iter().enumerate() {
+            while above.pop_if(|id| bead.parent.as_ref() != Some(id)).is_some() {}
+            // A status that a person changed in the tracker leaves the old standing behind.
+            let at_rest = !matches!(bead.status, Status::Open | Status::InProgress);
+            let list = if bead.plan.is_some() { &mut overview.plans } else { &mut overview.tasks };
+            list.push(TaskStatus {
+                id: bead.id.clone(),
+                key: bead.facts.key.clone(),
+                title: bead.title.clone(),
+                parent: above.last().map(|&id| id.clone()),
+                status: bead.status,
+                evidence: bead.standing.evidence.filter(|_| bead.status == Status::Closed),
+                attempts: bead.standing.attempts,
+                reason: bead.standing.reason.clone().filter(|_| at_rest),
+                ready: ready.contains(&bead.id),
+                outline: (place, above.len()),
+            });
+            above.push(&bead.id);
+        }
+        overview
+    }
+}

@@ -1,0 +1,61 @@
+//! The task tree of `ralph-status`.
+
+use rbp_core::{Overview, State, Status, TaskStatus};
+
+/// Deeper beads are indented no further, or a long chain of parents would fill the screen.
+const MAX_DEPTH: usize = 16;
+
+const STATUSES: [(Status, &str, &str); 5] = [
+    (Status::Closed, "[x]", "closed"),
+    (Status::InProgress, "[>]", "in progress"),
+    (Status::Pending, "[~]", "pending"),
+    (Status::Parked, "[!]", "parked"),
+    (Status::Open, "[ ]", "open"),
+];
+
+pub fn tree(overview: &Overview) -> String {
+    let mut beads: Vec<_> = overview.plans.iter().chain(&overview.tasks).collect();
+    if beads.is_empty() {
+        return "No tasks yet. Import a plan with: spec-to-beads FILE".to_owned();
+    }
+    beads.sort_by_key(|bead| bead.outline);
+    let rows: Vec<_> = beads.into_iter().map(row).collect();
+    format!("{}\n\n{}", rows.join("\n"), totals(overview))
+}
+
+fn row(task: &TaskStatus) -> String {
+    let known = STATUSES.iter().find(|(status, ..)| *status == task.status);
+    let (mark, word) = known.map_or(("[?]", "unknown"), |&(_, mark, word)| (mark, word));
+    let mut notes = Vec::new();
+    match (task.status, task.evidence, &task.reason) {
+        (_, Some(grade), _) => notes.push(grade.to_string()),
+        (Status::Closed, ..) => notes.push("closed with no proof".to_owned()),
+        (Status::Open, ..) => notes.extend(task.ready.then(|| "ready".to_owned())),
+        (.., Some(reason)) => notes.push(format!("{word}: {reason}")),
+        _ => notes.push(word.to_owned()),
+    }
+    if task.attempts > 1 {
+        notes.push(format!("{} attempts", task.attempts));
+    }
+    let notes = if notes.is_empty() { String::new() } else { format!("  ({})", notes.join("; ")) };
+    let indent = "  ".repeat(task.outline.1.min(MAX_DEPTH));
+    let name = task.key.as_ref().unwrap_or(&task.id);
+    // A line break in a title must not pass for another task.
+    format!("{indent}{mark} {name}  {}{notes}", task.title).replace(['\n', '\r'], " ")
+}
+
+fn totals(overview: &Overview) -> String {
+    let counts = STATUSES.iter().filter_map(|(status, _, word)| {
+        let count = overview.tasks.iter().filter(|task| task.status == *status).count();
+        (count > 0).then(|| format!("{count} {word}"))
+    });
+    let counts = counts.reduce(|all, count| format!("{all}, {count}"));
+    format!("{}: {}", state(overview.state), counts.as_deref().unwrap_or("no tasks"))
+}
+
+fn state(state: State) -> &'static str {
+    match state {
+        State::Complete => "Complete",
+        _ => "Stopped",
+    }
+}
