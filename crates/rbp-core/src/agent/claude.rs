@@ -182,7 +182,11 @@ impl Claude {
             if own {
                 let words = message.content.first().map_or("", |block| &block.text);
                 progress.note(words);
-                progress.conclude(self.judge(event.error_status, &format!("{words} ({class})")));
+                match self.judge(event.error_status, &format!("{words} ({class})")) {
+                    // Claude gets over some of these, by compacting for one.
+                    TurnEnd::Failed { .. } => {}
+                    end => progress.conclude(end),
+                }
                 self.error_class = Some(class.clone());
             }
             return;

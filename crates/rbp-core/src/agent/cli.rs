@@ -1,7 +1,7 @@
 //! What every agent CLI must provide, and which one a name stands for.
 
 use super::progress::Progress;
-use super::{Agent, Turn, claude, codex, gemini};
+use super::{Agent, Turn, claude, codex, copilot, gemini, opencode};
 use crate::config::{AgentName, AgentSettings, Sandbox};
 use crate::error::{Error, Result};
 
@@ -27,9 +27,9 @@ pub(super) trait Cli {
 pub(super) fn named(name: AgentName) -> Box<dyn Cli> {
     match name {
         AgentName::Claude => Box::<claude::Claude>::default(),
-        AgentName::Codex | AgentName::Copilot | AgentName::Opencode => {
-            Box::<codex::Codex>::default()
-        }
+        AgentName::Codex => Box::new(codex::Codex),
+        AgentName::Copilot => Box::<copilot::Copilot>::default(),
+        AgentName::Opencode => Box::new(opencode::Opencode),
         AgentName::Gemini => Box::<gemini::Gemini>::default(),
     }
 }
@@ -45,17 +45,24 @@ pub(crate) struct CommandLine {
     pub program: String,
     pub args: Vec<String>,
     pub env: Vec<(&'static str, &'static str)>,
+    /// It ends its own shells on SIGTERM, but only if the signal comes to it alone.
+    pub tidies_up: bool,
 }
 
 pub(crate) fn command_line(turn: &Turn) -> CommandLine {
     match &turn.agent {
         Agent::Cli(name) => {
             let cli = named(*name);
-            CommandLine { program: name.to_string(), args: cli.args(turn), env: cli.env(turn) }
+            CommandLine {
+                program: name.to_string(),
+                args: cli.args(turn),
+                env: cli.env(turn),
+                tidies_up: true,
+            }
         }
         Agent::Command(line) => {
             let args = vec!["-c".into(), line.clone()];
-            CommandLine { program: "sh".into(), args, env: Vec::new() }
+            CommandLine { program: "sh".into(), args, env: Vec::new(), tidies_up: false }
         }
     }
 }

@@ -8,7 +8,6 @@ use super::cli::{Cli, arguments};
 use super::progress::Progress;
 use super::{Turn, TurnEnd, Usage, failure};
 
-#[derive(Default)]
 pub(super) struct Codex;
 
 #[derive(Deserialize)]
@@ -68,10 +67,11 @@ impl Cli for Codex {
                 "error" => progress.note(&item.message),
                 _ => progress.working(),
             },
-            // It may be a warning, a retry or the end; only `turn.failed` is final.
+            // It may be a warning, a retry or the end; only `turn.failed` is final. Retries are
+            // not counted, since behind some proxies every turn begins with failed WebSocket tries.
             ("error", ..) => {
                 progress.note(&event.message);
-                progress.retrying(judge(&event.message));
+                progress.waiting(judge(&event.message));
             }
             ("turn.failed", _, error) => {
                 progress.conclude(judge(&error.map(|error| error.message).unwrap_or_default()));

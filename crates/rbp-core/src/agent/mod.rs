@@ -4,8 +4,10 @@ mod claude;
 mod cli;
 mod codex;
 mod command;
+mod copilot;
 mod failure;
 mod gemini;
+mod opencode;
 mod progress;
 mod reader;
 #[cfg(test)]

@@ -88,7 +88,9 @@ impl Progress {
     pub fn say(&mut self, words: &str) {
         self.message = Tail::new(MESSAGE_LIMIT);
         self.say_more(words);
-        self.shown.push(format!("{}\n", words.trim_end()));
+        if !words.trim().is_empty() {
+            self.shown.push(format!("{}\n", words.trim_end()));
+        }
     }
 
     /// The next piece of a message that comes in pieces. Showing it is up to the caller.
@@ -139,9 +141,7 @@ impl Progress {
 
     /// The CLI's final event.
     pub fn conclude(&mut self, end: TurnEnd) {
-        if !self.aborted {
-            (self.end, self.stop_at) = (Some(end), Some(Instant::now() + LINGER));
-        }
+        self.unless_more_within(LINGER, end);
     }
 
     /// A request failed and the CLI means to try it again; `end` is what the failure amounts to.
@@ -152,11 +152,23 @@ impl Progress {
             TurnEnd::Limited { .. } if self.retries >= RETRIES_AT_START && !self.replied => {
                 self.abort(end);
             }
-            TurnEnd::Limited { .. } if !self.aborted => {
-                self.end = Some(end);
-                self.stop_at.get_or_insert(Instant::now() + PATIENCE);
-            }
-            _ => {}
+            _ => self.waiting(end),
+        }
+    }
+
+    /// If `end` is a limit or an outage, the CLI gets a while to sit it out.
+    pub fn waiting(&mut self, end: TurnEnd) {
+        if matches!(end, TurnEnd::Limited { .. }) {
+            self.unless_more_within(PATIENCE, end);
+        }
+    }
+
+    /// The turn ends as `end`, unless the model answers in time. Repeating this buys no time.
+    pub fn unless_more_within(&mut self, time: Duration, end: TurnEnd) {
+        if !self.aborted {
+            let at = Instant::now() + time;
+            (self.end, self.stop_at) =
+                (Some(end), Some(self.stop_at.map_or(at, |set| set.min(at))));
         }
     }
 

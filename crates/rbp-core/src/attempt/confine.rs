@@ -26,6 +26,7 @@ impl Default for Confinement {
 impl Confinement {
     pub(super) fn program(&self, dir: &Path, agent: CommandLine) -> Program {
         let launcher = match self.sandbox {
+            Sandbox::None if agent.tidies_up => Program::new(&agent.program).terminate_alone(0),
             Sandbox::None => Program::new(&agent.program),
             Sandbox::Bwrap => self.bwrap(dir).arg(&agent.program),
             Sandbox::Docker => self.docker(dir, &agent.program),
@@ -53,8 +54,8 @@ impl Confinement {
             bwrap = bwrap.arg("--ro-bind").args([path, path]);
         }
         let apart = ["--unshare-pid", "--proc", "/proc", "--die-with-parent", "--cap-drop", "ALL"];
-        // bwrap itself, and the init process of the new namespace.
-        bwrap.args(apart).arg("--chdir").arg(dir).arg("--").behind_launchers(2)
+        // bwrap and the namespace's init would die of SIGTERM without passing it on.
+        bwrap.args(apart).arg("--chdir").arg(dir).arg("--").terminate_alone(2)
     }
 
     fn docker(&self, dir: &Path, agent: &str) -> Program {

@@ -8,8 +8,10 @@ use super::lock;
 use super::output::{Log, Screen};
 use super::wire::{self, Answer, Reply, Request, SuiteRun, VERSION};
 use crate::agent::{self, AgentOutcome, Reader, Turn, TurnEnd};
+use crate::config::Verification;
 use crate::error::{Error, Exit, OrCannot, Result};
 use crate::process::{interrupt, tree};
+use crate::suite::{self, Report, RunOptions};
 
 /// Does the one request on `input`, writes its result line to `output`, and gives `show` the
 /// agent's output as lines for a person. An error is written as a result line too.
@@ -53,6 +55,7 @@ fn serve(
     }
     match (&request.turn, &request.suite) {
         (Some(turn), None) => take_turn(&dir, turn, request, show).map(Answer::Outcome),
+        (None, Some(run)) => run_suite(&dir, run, request.log.clone()).map(Answer::Report),
         _ => Err(Error::new("a request holds either a \"turn\" or a \"suite\"")),
     }
 }
@@ -88,4 +91,25 @@ fn take_turn(
     screen.finish();
     log.into_iter().for_each(Log::finish);
     Ok(outcome)
+}
+
+fn run_suite(dir: &Path, run: &SuiteRun, log: Option<PathBuf>) -> Result<Report> {
+    let temporary;
+    let scratch = match &run.scratch {
+        Some(kept) => kept.as_path(),
+        None => {
+            temporary = tempfile::tempdir().or_cannot("write in", &std::env::temp_dir())?;
+            temporary.path()
+        }
+    };
+    let timeout = match run.timeout_secs {
+        Some(seconds) => Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX),
+        None => Duration::from_secs(Verification::default().timeout),
+    };
+    let options =
+        RunOptions { timeout, scratch: scratch.into(), log, set_aside: run.set_aside.clone() };
+    let report = suite::run(dir, &run.commands, &options);
+    // A run that a signal cut short says nothing about the tests.
+    interrupt::check()?;
+    report
 }

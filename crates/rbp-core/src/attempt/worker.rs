@@ -10,6 +10,7 @@ use crate::agent::{AgentOutcome, Turn, TurnEnd};
 use crate::error::{Error, Result};
 use crate::process::tree::Mark;
 use crate::process::{Ending, Lines, Program, Stream, Tail, interrupt};
+use crate::suite::{Commands, Report, RunOptions};
 use crate::text;
 
 const PROGRAM: &str = "ralph-attempt";
@@ -66,6 +67,27 @@ impl Worker {
             outcome.end = TurnEnd::Lost { detail: format!("{PROGRAM} was told to stop") };
         }
         Ok(outcome)
+    }
+
+    pub fn suite(&self, dir: &Path, commands: &Commands, options: &RunOptions) -> Result<Report> {
+        let run = SuiteRun {
+            commands: commands.clone(),
+            timeout_secs: Some(options.timeout.as_secs_f64()),
+            scratch: Some(options.scratch.clone()),
+            set_aside: options.set_aside.clone(),
+        };
+        let request = Request { suite: Some(run), log: options.log.clone(), ..Request::default() };
+        let returned = self.send(dir, request, None, &mut |_| {});
+        interrupt::check()?;
+        match returned? {
+            Returned::Nothing(detail) => {
+                Err(Error::new(format!("the test run was lost: {detail}")))
+            }
+            Returned::Answer(answer) => match *answer {
+                Answer::Report(report) => Ok(report),
+                other => Err(unexpected(other)),
+            },
+        }
     }
 
     fn send(

@@ -17,7 +17,7 @@ use super::{interrupt, tree};
 use crate::error::{Error, Result};
 
 /// How long a program gets between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_secs(3);
+const GRACE: Duration = Duration::from_secs(2);
 /// A tethered program has programs of its own to end first.
 const TETHERED_GRACE: Duration = Duration::from_secs(15);
 
@@ -78,7 +78,8 @@ struct Rules {
     silence: Option<Duration>,
     supervised: bool,
     tethered: bool,
-    launchers: usize,
+    /// How far below the program the one process is that gets SIGTERM; else its group does.
+    recipient: Option<usize>,
 }
 
 impl Program {
@@ -145,9 +146,9 @@ impl Program {
         self.supervised()
     }
 
-    /// SIGTERM is to skip this many processes, which would die without passing it on.
-    pub fn behind_launchers(mut self, count: usize) -> Self {
-        self.rules.launchers = count;
+    /// Sends SIGTERM to one process, not to the group: the one behind this many launchers.
+    pub fn terminate_alone(mut self, launchers: usize) -> Self {
+        self.rules.recipient = Some(launchers);
         self
     }
 
@@ -244,9 +245,8 @@ impl Rules {
     fn stop(&self, running: &Running, pipes: &mut Pipes, output: &mut dyn FnMut(Stream, &[u8])) {
         if self.tethered {
             pipes.close_stdin();
-        } else if tree::is_owned() {
-            // An agent CLI ends its own shells only if the signal comes to it alone.
-            tree::terminate(running.pid(), self.launchers);
+        } else if let Some(depth) = self.recipient {
+            tree::terminate(running.pid(), depth);
         } else {
             signal_group(running.pid(), Signal::TERM);
         }

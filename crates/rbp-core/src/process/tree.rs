@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::table::{self, Process};
 
 /// How long leftovers get between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_secs(1);
+const GRACE: Duration = Duration::from_millis(500);
 /// A process stuck in the kernel, or run by another user, cannot be waited for without end.
 const GIVE_UP: Duration = Duration::from_secs(5);
 

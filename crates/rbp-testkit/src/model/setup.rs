@@ -15,6 +15,8 @@ impl ModelServer {
             "claude" => self.claude(project),
             "codex" => self.codex(project),
             "gemini" => self.gemini(project),
+            "copilot" => self.copilot(project),
+            "opencode" => self.opencode(project),
             _ => panic!("the scripted model has no set-up for {cli}"),
         }
     }
@@ -45,6 +47,28 @@ request_max_retries = 0
         );
         project.write(project.outside("home/.codex/config.toml"), settings);
         project.set_env("OPENAI_API_KEY", "dummy");
+    }
+
+    fn copilot(&self, project: &mut TestProject) {
+        project.set_env("COPILOT_OFFLINE", "true").set_env("COPILOT_MODEL", "claude-sonnet-4.5");
+        project.set_env("COPILOT_PROVIDER_BASE_URL", self.url());
+        project.set_env("COPILOT_PROVIDER_TYPE", "anthropic");
+        project.set_env("COPILOT_PROVIDER_API_KEY", "dummy");
+    }
+
+    fn opencode(&self, project: &mut TestProject) {
+        let options = json!({"baseURL": self.url() + "/v1", "apiKey": "dummy"});
+        let settings = json!({
+            "model": "anthropic/claude-sonnet-4-5",
+            "enabled_providers": ["anthropic"],
+            "provider": {"anthropic": {"options": options}},
+        });
+        project.set_env("OPENCODE_CONFIG_CONTENT", settings.to_string());
+        for traffic in ["MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"] {
+            project.set_env(&format!("OPENCODE_DISABLE_{traffic}"), "1");
+        }
+        // At start it would install its plugin package.
+        project.set_env("npm_config_offline", "true").set_env("npm_config_registry", self.url());
     }
 
     fn gemini(&self, project: &mut TestProject) {
