@@ -197,7 +197,7 @@ fn setup_file(path: &str, code: &str, note: Note) {
     let overrides = ["toBe", "toEqual", "toStrictEqual", "toThrow"];
     for (at, mark) in code.match_indices("expect.extend(") {
         let matchers = enclosed(&code[at + mark.len()..]);
-        let names = matchers.split(|c: char| !c.is_alphanumeric());
+        let names = matchers.split(['{', ',']).filter_map(|item| item.split(['(', ':']).next());
         for name in names.filter(|name| overrides.contains(name)) {
             note(format!("a replaced {name} matcher"), String::new());
         }
