@@ -15,6 +15,12 @@ pub(super) trait Backend: Send {
     /// Changes whenever the records do; `None` where that cannot be told cheaply.
     fn stamp(&self) -> Option<Stamp>;
 
+    /// The stamp of what has just been read. With the one from `before`, a write during the read
+    /// shows next time.
+    fn stamp_of_read(&self, before: Option<Stamp>) -> Option<Stamp> {
+        before
+    }
+
     /// Every record, as JSONL.
     fn read(&self) -> Result<String>;
 

@@ -85,6 +85,8 @@ pub(crate) struct Facts {
     pub planned_priority: Option<u8>,
     /// It was taken out of the plan unfinished. While it is closed, a board leaves it out.
     pub removed: bool,
+    /// It was taken out of the plan after its work had landed, so its key may now be another's.
+    pub retired: bool,
     /// Those of `depends_on` that people added in the tracker, and only they can remove.
     #[serde(skip)]
     pub added_edges: Vec<String>,

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 
+use super::backend::Change;
 use super::legacy::{self, Origin};
 use super::own_part::OwnPart;
 use super::record::{Fields, Record, TOMBSTONE};
@@ -80,6 +81,15 @@ impl Lines {
         }
         self.records.insert(id, entry);
         Ok(())
+    }
+
+    /// Takes back changes that were just put.
+    pub fn undo(&mut self, changes: &[Change]) -> serde_json::Result<()> {
+        let added = changes.iter().filter(|change| change.old.is_none()).count();
+        let length = self.lines.len().saturating_sub(added);
+        self.lines.truncate(length);
+        self.records.retain(|_, entry| entry.at < length);
+        changes.iter().filter_map(|change| change.old.as_deref()).try_for_each(|old| self.put(old))
     }
 
     pub fn entry(&self, id: &str) -> Option<Entry> {

@@ -1,6 +1,6 @@
 //! Turns a record into a bead, and a bead into the next version of its record.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::edges::Removal;
 use super::own_part::OwnPart;
@@ -125,10 +125,11 @@ pub(super) fn write(
     serde_json::to_string(&fields).map(Some)
 }
 
-/// An import wins only with a newer time, and Dolt keeps whole seconds.
+/// An import wins only with a newer time. Dolt keeps whole seconds, and given a fraction it
+/// rounds the time that it stores but cuts the one that it compares.
 pub(super) fn later_than(stored: Option<Timestamp>) -> Timestamp {
-    let next = stored.and_then(|time| time.checked_add(SignedDuration::from_secs(1)).ok());
-    next.unwrap_or_default().max(Timestamp::now())
+    let latest = stored.unwrap_or_default().max(Timestamp::now());
+    Timestamp::from_second(latest.as_second() + 1).unwrap_or(latest)
 }
 
 fn write_text(

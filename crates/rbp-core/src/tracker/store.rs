@@ -117,9 +117,9 @@ impl Store {
 
     fn refresh(&mut self) -> Result<()> {
         let Some(backend) = &self.backend else { return Ok(()) };
-        // Taken first, so that a write during the read shows next time.
-        let stamp = backend.stamp();
+        let before = backend.stamp();
         let text = backend.read()?;
+        let stamp = backend.stamp_of_read(before);
         if text.is_empty() && !self.lines.records().is_empty() {
             return Err(Error::new(format!("every task has vanished from {}", backend.name())));
         }
@@ -189,8 +189,9 @@ impl Store {
         let _lock = self.lock()?;
         let Some(sheltered) = shelter.records()? else { return Ok(()) };
         let backend = self.backend()?;
-        let (stamp, is_file) = (backend.stamp(), backend.is_file());
+        let (before, is_file) = (backend.stamp(), backend.is_file());
         let text = backend.read();
+        let stamp = backend.stamp_of_read(before);
         let (found, damaged) = match text.clone().and_then(|t| Lines::parse(&t, &backend.name())) {
             Ok(lines) => (lines, false),
             Err(error) if !is_file => return Err(error),
@@ -247,17 +248,18 @@ impl Tracker for Store {
             let stamp = self.stamp.take();
             let changes = self.stage(beads, removal).map_err(unreadable)?;
             self.stamp = stamp;
-            if changes.is_empty() || self.commit(&changes)? == Outcome::Written {
+            let outcome =
+                if changes.is_empty() { Ok(Outcome::Written) } else { self.commit(&changes) };
+            if outcome != Ok(Outcome::Written) {
+                self.lines.undo(&changes).map_err(unreadable)?;
+            }
+            if outcome? == Outcome::Written {
                 for bead in beads {
                     if let Some(given) = self.given.get_mut(&bead.id) {
                         given.clone_from(bead);
                     }
                 }
                 return self.shelter.as_ref().map_or(Ok(()), |shelter| shelter.append(&changes));
-            }
-            // What the caller changed must still look changed on the next try.
-            for old in changes.iter().filter_map(|change| change.old.as_deref()) {
-                self.lines.put(old).map_err(unreadable)?;
             }
         }
         Err(overtaken())
@@ -305,6 +307,9 @@ impl Tracker for Store {
     }
 
     fn id_prefix(&mut self) -> Result<String> {
+        if self.backend()?.is_file() {
+            self.refresh_if_stale()?;
+        }
         self.backend()?.id_prefix(&self.lines)
     }
 
@@ -318,7 +323,8 @@ fn merge(given: &Bead, ours: &Bead, present: Bead) -> Bead {
     fn pick<T: PartialEq + Clone>(given: &T, ours: &T, present: T) -> T {
         if ours == given { present } else { ours.clone() }
     }
-    let notes = match ours.notes.strip_prefix(&given.notes) {
+    let notes = match ours.notes.strip_prefix(&given.notes).filter(|_| ours.notes != present.notes)
+    {
         Some(added) if given.notes.is_empty() && !added.is_empty() && !present.notes.is_empty() => {
             format!("{}\n{added}", present.notes)
         }

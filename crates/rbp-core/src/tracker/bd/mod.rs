@@ -4,8 +4,8 @@ mod init;
 mod launch;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 pub(super) use launch::Launch;
@@ -124,8 +124,22 @@ impl Backend for Bd {
         }
     }
 
+    fn stamp_of_read(&self, before: Option<Stamp>) -> Option<Stamp> {
+        // bd 0.4x writes to its database even to read it.
+        if self.engine == Engine::Sqlite { self.stamp() } else { before }
+    }
+
     fn read(&self) -> Result<String> {
-        self.run(&["export"], "")
+        #[derive(Deserialize)]
+        struct Complaint {
+            error: String,
+        }
+        let output = self.run(&["export"], "")?;
+        // It would pass for a line that holds no task.
+        match serde_json::from_str(&output) {
+            Ok(Complaint { error }) => Err(Error::new(format!("bd export failed: {error}"))),
+            Err(_) => Ok(output),
+        }
     }
 
     fn write(&self, _all: &Lines, changed: &[Change]) -> Result<Outcome> {
@@ -156,17 +170,12 @@ impl Backend for Bd {
     }
 }
 
-/// By content, since bd 0.4x touches its database even to read it.
 fn sqlite_stamp(folder: &Path) -> Option<Stamp> {
-    const PIECE: u64 = 1 << 16;
-    let (mut stamp, mut piece) = (None, Vec::new());
+    let mut stamp = None;
     let names = names_in(folder).ok()?;
     for name in names.iter().filter(|name| name.ends_with(".db") || name.ends_with(".db-wal")) {
-        let file = File::open(folder.join(name)).ok()?;
-        while (&file).take(PIECE).read_to_end(&mut piece).ok()? > 0 {
-            stamp = Some(Stamp::of((stamp, &piece)));
-            piece.clear();
-        }
+        let stat = fs::metadata(folder.join(name)).ok()?;
+        stamp = Some(Stamp::of((stamp, stat.len(), stat.modified().ok()?)));
     }
     stamp
 }

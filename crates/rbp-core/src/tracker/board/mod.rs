@@ -37,8 +37,8 @@ struct Links {
 }
 
 impl Board {
-    pub fn new(mut beads: Vec<Bead>) -> Self {
-        beads.retain(|bead| !is_gone(bead));
+    pub fn new(beads: Vec<Bead>) -> Self {
+        let beads = without_gone(beads);
         let order = plan_order(&beads);
         let mut unplaced: Vec<_> = beads.into_iter().map(Some).collect();
         let beads: Vec<_> = order.iter().filter_map(|&(from, _)| unplaced[from].take()).collect();
@@ -88,9 +88,9 @@ impl Board {
             return Ok(bead);
         }
         let mut found: Vec<_> = self.iter().filter(|bead| bead.name() == name).collect();
-        if found.iter().any(|bead| bead.status != Status::Closed) {
-            found.retain(|bead| bead.status != Status::Closed);
-        }
+        let staleness = |bead: &Bead| (bead.facts.retired, bead.status == Status::Closed);
+        let least = found.iter().map(|bead| staleness(bead)).min();
+        found.retain(|bead| Some(staleness(bead)) == least);
         match found[..] {
             [bead] => Ok(bead),
             [] => {
@@ -161,6 +161,17 @@ impl Board {
 
 fn is_gone(bead: &Bead) -> bool {
     bead.facts.removed && bead.status == Status::Closed
+}
+
+/// What stays of a task that left its plan moves up to the nearest ancestor that is still there.
+fn without_gone(mut beads: Vec<Bead>) -> Vec<Bead> {
+    let gone = beads.extract_if(.., |bead| is_gone(bead));
+    let gone: HashMap<_, _> = gone.map(|bead| (bead.id, bead.parent)).collect();
+    for bead in &mut beads {
+        let upwards = std::iter::successors(bead.parent.as_ref(), |id| gone.get(*id)?.as_ref());
+        bead.parent = upwards.take(gone.len() + 1).find(|id| !gone.contains_key(*id)).cloned();
+    }
+    beads
 }
 
 /// Among siblings, beads added by hand follow the plan's own.

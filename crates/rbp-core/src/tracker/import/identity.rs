@@ -125,7 +125,7 @@ impl<'a> Matcher<'a> {
     fn new(old: &[&'a Bead], ids: Ids<'a>) -> Self {
         let mut matcher = Self { ids, by_key: HashMap::new(), by_title: HashMap::new() };
         // Where a removed task and a present one look alike, the present one is meant.
-        let (removed, present): (Vec<&Bead>, _) = old.iter().partition(|bead| bead.facts.removed);
+        let (removed, present): (Vec<&Bead>, _) = old.iter().partition(|bead| has_left(bead));
         for bead in present.into_iter().chain(removed) {
             matcher.by_key.entry(bead.name()).or_default().push(bead);
             let place = (bead.parent.clone().unwrap_or_default(), bead.title.clone());
@@ -143,7 +143,9 @@ impl<'a> Matcher<'a> {
         });
         self.each(siblings, |matcher, task| matcher.with_title(task, parent));
         self.each(siblings, |matcher, task| {
-            matcher.with_key(task, |bead| is_child(bead) && (keys_hold || is_reworded(bead, task)))
+            matcher.with_key(task, |bead| {
+                is_child(bead) && !has_left(bead) && (keys_hold || is_reworded(bead, task))
+            })
         });
         self.each(siblings, |matcher, task| {
             Some(matcher.ids.fresh(&[parent, &task.key, &task.title], |b| b.facts.key.is_none()))
@@ -179,5 +181,9 @@ fn is_reworded(bead: &Bead, task: &Task) -> bool {
     let same_demands = !task.acceptance.is_empty()
         && (&task.acceptance, &task.files) == (&bead.acceptance, &bead.facts.files)
         && !bead.facts.subtask;
-    !bead.facts.removed && (!bead.has_landed() || task.done || same_demands)
+    !bead.has_landed() || task.done || same_demands
+}
+
+fn has_left(bead: &Bead) -> bool {
+    bead.facts.removed || bead.facts.retired
 }

@@ -41,9 +41,9 @@ impl Project {
 }
 
 pub(crate) fn import(tracker: &mut dyn Tracker, plan: &mut Plan) -> Result<Imported> {
+    let prefix = Some(tracker.id_prefix()?).filter(|prefix| is_safe(prefix));
     let all = tracker.load()?;
     let stored = Stored::new(&all);
-    let prefix = Some(tracker.id_prefix()?).filter(|prefix| is_safe(prefix));
     identity::assign_ids(plan, &stored, tracker, prefix.as_deref().unwrap_or(DEFAULT_PREFIX));
     let id = plan.id.clone().unwrap_or_default();
 
@@ -135,6 +135,7 @@ impl<'a> Draft<'a> {
         let bead = &mut self.beads[parent];
         if new_work && bead.status == Status::Closed {
             reopen(bead);
+            set_status(bead, false, false, bead.facts.manual);
         }
         new_work
     }
@@ -177,6 +178,7 @@ impl<'a> Draft<'a> {
             check: task.check.clone(),
             tier: task.tier,
             planned_priority: Some(priority),
+            retired: false,
             ..bead.facts
         };
         let is_new_work =
@@ -234,20 +236,14 @@ fn reopen(bead: &mut Bead) {
 
 /// The beads of `plan` that are not among `kept`. Work that has landed stays on the board.
 fn leftovers(plan: &str, kept: &HashSet<String>, stored: &Stored) -> Vec<Bead> {
-    let mut gone = HashSet::new();
-    let mut beads = Vec::new();
-    for old in stored.tasks_of(plan).into_iter().filter(|bead| !kept.contains(&bead.id)) {
-        let in_review = old.status == Status::Pending && old.standing.wait == Some(Wait::Review);
-        let mut bead =
-            if old.status == Status::Closed || in_review { old.clone() } else { removed(old) };
-        if bead.facts.removed {
-            gone.insert(&old.id);
-        } else if old.parent.as_ref().is_some_and(|parent| gone.contains(parent)) {
-            bead.parent = Some(plan.to_owned());
+    let left = stored.tasks_of(plan).into_iter().filter(|bead| !kept.contains(&bead.id));
+    left.map(|old| match (old.status, old.standing.wait) {
+        (Status::Closed, _) | (Status::Pending, Some(Wait::Review)) if !old.facts.removed => {
+            Bead { facts: Facts { retired: true, ..old.facts.clone() }, ..old.clone() }
         }
-        beads.push(bead);
-    }
-    beads
+        _ => removed(old),
+    })
+    .collect()
 }
 
 fn removed(old: &Bead) -> Bead {
