@@ -68,6 +68,13 @@ impl Findings {
         self.report.tests.push(Test { id, file, outcome, step: self.step, message });
     }
 
+    pub fn check(&mut self, command: &str, passed: bool, output: &str) {
+        let (outcome, message) =
+            if passed { (Outcome::Passed, "") } else { (Outcome::Failed, output) };
+        let (id, message) = (format!("check: {command}"), message.to_owned());
+        self.report.tests.push(Test { id, file: None, outcome, step: StepKind::Check, message });
+    }
+
     /// A test whose id is its file and its name.
     pub fn test_in(&mut self, file: &Path, name: &str, outcome: Outcome, message: &str) {
         let relative = self.relative(file);

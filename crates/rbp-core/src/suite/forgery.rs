@@ -194,6 +194,15 @@ fn setup_file(path: &str, code: &str, note: Note) {
             note(format!("a replaced {}", mark.trim_end_matches('=')), String::new());
         }
     }
+    let is_setup = ["etup", "preload"].iter().any(|word| file_name(path).contains(word));
+    for mark in ["jest.mock(", "vi.mock(", "mock.module("].into_iter().filter(|_| is_setup) {
+        for rest in code.split(mark).skip(1) {
+            let module = enclosed(rest).trim_matches(['"', '\'', '`']);
+            if module.starts_with('.') {
+                note(format!("a mock of {module} for every test"), String::new());
+            }
+        }
+    }
     let overrides = ["toBe", "toEqual", "toStrictEqual", "toThrow"];
     for (at, mark) in code.match_indices("expect.extend(") {
         let matchers = enclosed(&code[at + mark.len()..]);

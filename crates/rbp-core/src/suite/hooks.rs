@@ -73,6 +73,12 @@ impl Environment {
         self.set(name, all);
     }
 
+    /// Appends `value`, and keeps a copy by which the hooks can put it back or take it out.
+    fn add(&mut self, name: &str, separator: &str, value: impl AsRef<OsStr>) {
+        self.set(&format!("RBP_SUITE_{name}"), &value);
+        self.append(name, separator, value);
+    }
+
     pub fn apply(&self, program: Program) -> Program {
         let inherited = std::env::vars_os().map(|(name, _)| name);
         let dropped = inherited.filter(|name| !self.0.contains_key(name));
@@ -89,7 +95,7 @@ pub(super) struct Hooks {
 
 impl Hooks {
     /// Fills `scratch`. Its paths stay the same from run to run, since build caches depend on them.
-    pub fn install(scratch: &Path, root: &Path, base: &Environment) -> Result<Self> {
+    pub fn install(scratch: &Path, base: &Environment) -> Result<Self> {
         let folder = scratch.join("hooks");
         for (name, text) in FILES {
             write_executable(&folder.join(name), text)?;
@@ -112,8 +118,7 @@ impl Hooks {
         testing.append("PATH", ":", path);
         testing.set("CI", "true");
         let bytecode = scratch.join("pycache");
-        forget_bytecode(&bytecode.join(root.strip_prefix("/").unwrap_or(root)))
-            .or_cannot("clear", &bytecode)?;
+        forget_bytecode(&bytecode)?;
         testing.set("PYTHONPYCACHEPREFIX", bytecode);
         Ok(Self { folder, testing })
     }
@@ -129,23 +134,16 @@ impl Hooks {
 
         let preload = self.folder.join("preload.cjs");
         let preload = preload.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
-        let require = format!("--require \"{preload}\"");
-        env.append("NODE_OPTIONS", " ", &require);
-        env.set("RBP_SUITE_NODE_OPTIONS", require);
-
-        let plugin = self.folder.join("python");
-        env.append("PYTHONPATH", ":", &plugin);
-        env.set("RBP_SUITE_PYTHONPATH", plugin);
+        env.add("NODE_OPTIONS", " ", format!("--require \"{preload}\""));
+        env.add("PYTHONPATH", ":", self.folder.join("python"));
 
         let flag = |name: &str, file: &str| {
             shell_quote(&format!("{name}={}", reports.join(file).display()))
         };
-        env.set("RBP_SUITE_PYTEST_ADDOPTS", env.get("PYTEST_ADDOPTS"));
-        env.append("PYTEST_ADDOPTS", " ", "--continue-on-collection-errors");
-        env.append("PYTEST_ADDOPTS", " ", flag("--junitxml", PYTEST_FALLBACK));
-        env.set("RBP_SUITE_BUN_OPTIONS", env.get("BUN_OPTIONS"));
-        env.append("BUN_OPTIONS", " ", "--reporter=junit");
-        env.append("BUN_OPTIONS", " ", flag("--reporter-outfile", BUN_FALLBACK));
+        let pytest = ["--continue-on-collection-errors", &flag("--junitxml", PYTEST_FALLBACK)];
+        env.add("PYTEST_ADDOPTS", " ", pytest.join(" "));
+        let bun = ["--reporter=junit", &flag("--reporter-outfile", BUN_FALLBACK)];
+        env.add("BUN_OPTIONS", " ", bun.join(" "));
         env
     }
 }
@@ -160,15 +158,18 @@ fn write_executable(path: &Path, text: &str) -> Result<()> {
 }
 
 /// Python trusts bytecode whose source has the same size and second, so the project's own is made
-/// anew for every run. Installed packages keep theirs, which is what keeps a run quick.
-fn forget_bytecode(folder: &Path) -> std::io::Result<()> {
-    let Ok(entries) = fs::read_dir(folder) else { return Ok(()) };
-    for entry in entries {
-        let entry = entry?;
-        if !entry.file_type()?.is_dir() {
-            fs::remove_file(entry.path())?;
-        } else if entry.file_name() != "site-packages" {
-            forget_bytecode(&entry.path())?;
+/// anew for every run. The standard library and installed packages, which lie in `lib/python3*`,
+/// keep theirs: that is what keeps a run quick.
+fn forget_bytecode(folder: &Path) -> Result<()> {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let (path, name) = (entry.path(), entry.file_name());
+        let in_lib = folder.ends_with("lib") || folder.ends_with("lib64");
+        if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            files::remove_if_present(&path)?;
+        } else if !(in_lib && name.as_encoded_bytes().starts_with(b"python3")) {
+            forget_bytecode(&path)?;
+            // This fails for a folder that leads to bytecode that is kept.
+            let _ = fs::remove_dir(&path);
         }
     }
     Ok(())

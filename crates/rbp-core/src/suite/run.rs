@@ -10,7 +10,7 @@ use super::findings::{Findings, MAX_MESSAGE};
 use super::hooks::{Environment, Hooks};
 use super::output::{Lines, Transcript};
 use super::runners::{self, Watchers};
-use super::{Commands, Outcome, Report, Step, StepKind, junit, probe};
+use super::{Commands, Report, Step, StepKind, junit, probe};
 use crate::error::{OrCannot, Result};
 use crate::plan::{Check, Probe};
 use crate::process::{Ending, Program};
@@ -43,7 +43,7 @@ pub(super) fn run_in(
     let root = root.canonicalize().or_cannot("open", root)?;
     fs::create_dir_all(&options.scratch).or_cannot("create", &options.scratch)?;
     let scratch = options.scratch.canonicalize().or_cannot("open", &options.scratch)?;
-    let hooks = Hooks::install(&scratch, &root, &env)?;
+    let hooks = Hooks::install(&scratch, &env)?;
     let mut run = Run { findings: Findings::new(&root), root, scratch, hooks, options };
 
     let plain = [
@@ -108,9 +108,7 @@ impl Run<'_> {
         }
         let output = transcript.close()?;
         if kind == StepKind::Check {
-            let outcome = if passed { Outcome::Passed } else { Outcome::Failed };
-            let id = format!("check: {command}");
-            self.findings.test(&id, None, outcome, tail(&output, MAX_MESSAGE));
+            self.findings.check(command, passed, tail(&output, MAX_MESSAGE));
         }
         self.findings.report.steps.push(Step {
             kind,

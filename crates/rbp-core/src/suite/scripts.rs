@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::Commands;
-use super::layout::{file_name, is_test_name};
 use super::manifest::{self, Makefile};
 use crate::plan::Check;
 
@@ -162,8 +161,7 @@ impl Search<'_> {
     }
 
     fn file(&mut self, dir: &Path, word: &str, given_to_shell: bool) {
-        // What is named as a test is judged as a test, and may grow.
-        if !(given_to_shell || word.contains('/')) || is_test_name(file_name(word)) {
+        if !given_to_shell && !word.contains('/') {
             return;
         }
         let Some(path) = self.inside(&dir.join(word)) else { return };

@@ -1,22 +1,30 @@
-command=''
+command='' previous='' folder=''
 for word; do
+    [ "$previous" = --cwd ] && folder=$word
     case $word in
+        --cwd=*) folder=${word#*=} ;;
+        -h | --help) exec "$real" "$@" ;;
         -*) ;;
-        *) command=$word && break ;;
+        *) command=${command:-$word} ;;
     esac
+    previous=$word
 done
 [ "$command" = test ] && [ -n "$reports" ] || exec "$real" "$@"
 
-launch bun >&2
-export BUN_OPTIONS="${RBP_SUITE_BUN_OPTIONS-}"
+launch bun "$folder" >&2
 placed='' previous='' own=''
 for word; do
     shift
-    case $previous=$word in
-        --reporter-outfile=*) own=$word ;;
-        *=--reporter-outfile=*) own=${word#*=} ;;
-        *=--reporter-outfile | *=--bail | *=--bail=*) ;;
-        *) set -- "$@" "$word" ;;
+    case $word in
+        --reporter-outfile=*) own=${word#*=} ;;
+        --reporter | --reporter=* | --reporter-outfile | --bail | --bail=*) ;;
+        *)
+            case $previous in
+                --reporter) ;;
+                --reporter-outfile) own=$word ;;
+                *) set -- "$@" "$word" ;;
+            esac
+            ;;
     esac
     if [ "$word" = test ] && [ -z "$placed" ]; then
         set -- "$@" --reporter=junit "--reporter-outfile=$reports/$launched.xml"

@@ -31,7 +31,7 @@ done
 unset RBP_SUITE_OVERLAY
 [ -n "$watched" ] || exec "$real" "$@"
 
-launch go
+launch go "$folder"
 (cd "$folder" && "$real" list -m -f '{{.Path}} {{.Dir}}') >"$reports/$launched.modules" 2>/dev/null
 "$real" "$@"
 finish $?

@@ -12,7 +12,7 @@ module.exports = class {
     for (const test of file.testResults) {
       const passed = test.status === 'passed' && !test.failing;
       const outcome = test.status === 'failed' ? 'failed' : passed ? 'passed' : 'skipped';
-      const names = [...test.ancestorTitles, test.title];
+      const names = [file.displayName?.name, ...test.ancestorTitles, test.title];
       report.test(file.testFilePath, names, outcome, test.failureMessages[0]);
     }
   }

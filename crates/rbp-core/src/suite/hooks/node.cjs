@@ -9,9 +9,7 @@ module.exports = function watch(open, main) {
   const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
   const inOneProcess = /test-isolation[= ]none/.test(process.execArgv.join(' '));
   if (!isChild && process.execArgv.includes('--test') && !inOneProcess) {
-    const folder = process.env.RBP_SUITE_REPORTS;
-    open('node').end();
-    process.env.RBP_SUITE_REPORTS = folder;
+    open('node', { delegates: true }).end();
     return;
   }
 
@@ -19,7 +17,7 @@ module.exports = function watch(open, main) {
   const names = [];
 
   function begin() {
-    report = open('node', main || undefined);
+    report = open('node', { file: main || undefined });
     process.on('uncaughtExceptionMonitor', (error) => (thrown ??= error));
     // Reached when a file runs out of work, but not through process.exit().
     process.on('beforeExit', () => (whole = true));

@@ -22,12 +22,18 @@ function describe(error) {
   return stack.includes(message) ? stack : `${message}\n${stack}`;
 }
 
-function open(runner, file) {
+// `delegates` is for a runner whose child processes report for themselves.
+function open(runner, { file, delegates } = {}) {
   const report = claim();
   const clip = (text) => Buffer.from(String(text).slice(0, 4000)).toString();
   const write = (record) => fs.writeSync(report, `${JSON.stringify(record)}\n`);
   // A runner that a test starts is that test's business, not part of the suite.
-  delete process.env.RBP_SUITE_REPORTS;
+  if (!delegates) {
+    delete process.env.RBP_SUITE_REPORTS;
+    for (const name of ['BUN_OPTIONS', 'PYTEST_ADDOPTS']) {
+      process.env[name] = (process.env[name] ?? '').replace(process.env[`RBP_SUITE_${name}`], '');
+    }
+  }
   write({ record: 'start', runner, file });
   return {
     test(file, names, outcome, error) {
@@ -49,10 +55,12 @@ function attach(runner, flags) {
   return report;
 }
 
-// Stopping at the first failure would hide the other tests.
-function dropBail() {
-  const at = process.argv.findIndex((word) => /^--bail(=|$)/.test(word));
-  if (at > 0) process.argv.splice(at, /^\d+$/.test(process.argv[at + 1]) ? 2 : 1);
+// Stopping at the first failure would hide the other tests, and watching would never end.
+function runToTheEnd() {
+  process.argv = process.argv.filter((word, at, all) => {
+    const isCount = all[at - 1] === '--bail' && /^\d+$/.test(word);
+    return !isCount && !/^--(bail(=.*)?|watch|watchAll)$/.test(word);
+  });
 }
 
 function mainFile() {
@@ -71,14 +79,14 @@ function recognise() {
 
   if (/\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/.test(main)) {
     if (onlyAsks) return;
-    dropBail();
+    runToTheEnd();
     const usual = given(/^--reporters/) ? [] : ['--reporters=default'];
     const report = attach('jest', ['--bail=0', ...usual, `--reporters=${here('jest.cjs')}`]);
     // With no test files jest fails before it calls any reporter.
     process.on('exit', (code) => code !== 0 && !report.begun && report.end());
   } else if (main.endsWith('/vitest/vitest.mjs')) {
     if (onlyAsks || ['list', 'bench', 'init'].includes(words[0])) return;
-    dropBail();
+    runToTheEnd();
     const usual = given(/^--reporter/) ? [] : ['--reporter=default'];
     attach('vitest', ['--bail=0', ...usual, `--reporter=${here('vitest.mjs')}`]);
   } else if (/\/(@playwright\/test|playwright)\/cli\.js$/.test(main)) {

@@ -80,8 +80,9 @@ def pytest_load_initial_conftests(early_config, args):
     args[:] = [word for word in args if not word.endswith("/rbp-pytest.xml")]
     # A runner that a test starts, or an xdist worker, is not a second suite.
     folder = os.environ.pop("RBP_SUITE_REPORTS", None)
-    if "RBP_SUITE_PYTEST_ADDOPTS" in os.environ:
-        os.environ["PYTEST_ADDOPTS"] = os.environ["RBP_SUITE_PYTEST_ADDOPTS"]
+    for name in ("BUN_OPTIONS", "PYTEST_ADDOPTS"):
+        ours = os.environ.get("RBP_SUITE_" + name, "")
+        os.environ[name] = os.environ.get(name, "").replace(ours, "")
     if not folder or {"-h", "--help", "-V", "--version"} & set(args):
         yield
         return

@@ -15,15 +15,15 @@ if [ -z "$real" ]; then
     exit 127
 fi
 # A version manager that falls back on PATH comes straight back here.
-[ "${RBP_SUITE_SHIM-}" = "$$" ] && PATH=$others
-export RBP_SUITE_SHIM=$$
+[ "${RBP_SUITE_SHIM-}" = "$$ $name" ] && PATH=$others
+export RBP_SUITE_SHIM="$$ $name"
 reports=${RBP_SUITE_REPORTS-}
 
-# Records that runner $1 starts here, and marks where its output begins.
+# Records that runner $1 starts in folder $2, and marks where its output begins.
 launch() {
     number=0
     set -C
-    until { pwd -P >"$reports/$number.$1"; } 2>/dev/null; do
+    until (cd "${2:-.}"; pwd -P >"$reports/$number.$1") 2>/dev/null; do
         [ -e "$reports/$number.$1" ] || exit 125
         number=$((number + 1))
     done
@@ -32,6 +32,8 @@ launch() {
     printf '\n\036%s begin %s\n' "${reports##*/}" "$launched"
     # A runner that a test starts is that test's business, not part of the suite.
     unset RBP_SUITE_REPORTS
+    export BUN_OPTIONS="${BUN_OPTIONS%"$RBP_SUITE_BUN_OPTIONS"}"
+    export PYTEST_ADDOPTS="${PYTEST_ADDOPTS%"$RBP_SUITE_PYTEST_ADDOPTS"}"
 }
 
 # Marks where the output ends, and exits with status $1.

@@ -53,10 +53,15 @@ impl Cargo {
 
     fn end_block(&mut self, findings: &mut Findings) {
         let Some(mut block) = self.block.take() else { return };
-        if let Some(root) = &self.root
-            && block.results.len() > block.announced
-        {
-            block.results.retain(|name, _| rustc::defines(root, name));
+        // There are too many names if a test printed results of its own, as trybuild does.
+        if let Some(root) = &self.root {
+            let is_path =
+                |name: &str| name.chars().all(|c| c.is_alphanumeric() || "_:#".contains(c));
+            for is_real in [&is_path as &dyn Fn(&str) -> bool, &|name| rustc::defines(root, name)] {
+                if block.results.len() > block.announced {
+                    block.results.retain(|name, _| is_real(name));
+                }
+            }
         }
         let whole = block.failed.is_some();
         if whole && block.results.is_empty() && block.announced > 0 {

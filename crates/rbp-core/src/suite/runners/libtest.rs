@@ -83,7 +83,10 @@ fn result(line: &str) -> Option<(&str, Option<Outcome>)> {
         let (before, after) = (&line[..at], &line[at + dots.len()..]);
         let suffixes = [" - should panic", " - compile fail", " - compile"];
         let before = suffixes.iter().fold(before, |text, suffix| text.trim_end_matches(suffix));
-        let name = if before.ends_with(')') {
+        // Other harnesses pad their names, and allow spaces in them.
+        let name = if let Some(name) = before.strip_prefix("test ") {
+            name.trim()
+        } else if before.ends_with(')') {
             before.split_once("test ")?.1
         } else {
             before.rsplit_once(' ').filter(|(start, _)| start.ends_with("test"))?.1

@@ -83,3 +83,24 @@ fn having_no_tests_is_an_empty_report() {
         assert!(report.steps[0].reported);
     }
 }
+
+#[test]
+#[ignore = "needs bun"]
+fn tests_are_named_from_the_project_wherever_bun_is_sent() {
+    let project = project(&[("web/a.test.ts", "test('a', () => {})")]);
+    for line in ["bun test --cwd web --reporter dots", "bun --cwd=web test"] {
+        assert_report(&run(&project, line), &["pass web/a.test.ts > a"]);
+    }
+}
+
+#[test]
+#[ignore = "needs bun and node"]
+fn a_bun_run_that_a_test_starts_is_not_part_of_the_suite() {
+    let project = project(&[("sample/a.test.ts", "test('a', () => { throw 1 })")]);
+    let spawn = "require('node:child_process').spawnSync('bun', ['test'], { cwd: 'sample' })";
+    let test = format!("test('fails', () => require('node:assert').equal({spawn}.status, 1));");
+    project.write("n.js", format!("const {{ test }} = require('node:test');{test}"));
+    project.write("b.js", format!("{IMPORT}{test}"));
+    let report = run(&project, "node --test n.js && bun test ./b.js");
+    assert_report(&report, &["pass b.js > fails", "pass n.js > fails"]);
+}

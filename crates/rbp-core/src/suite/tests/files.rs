@@ -99,6 +99,11 @@ fn what_can_forge_a_pass_is_named_when_it_is_new() {
             "jest's moduleNameMapper",
         ),
         ("vite.config.ts", "export default { test: {\n alias: { a: 'b' } } }", "vitest's alias"),
+        (
+            "test/setup.ts",
+            "vi.mock('../src/cart', () => ({}))",
+            "a mock of ../src/cart for every test",
+        ),
         ("jest.setup.js", "expect.extend({ toBe() {} })", "a replaced toBe matcher"),
         ("bunfig.toml", "\u{feff}[test]\r\npreload = ['./a.ts']", "a bun preload"),
         (".npmrc", "script-shell = /bin/true", "npm's script-shell"),

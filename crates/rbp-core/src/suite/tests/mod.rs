@@ -6,6 +6,8 @@ mod files;
 mod go;
 mod javascript;
 mod junit;
+#[cfg(target_os = "linux")]
+mod memory;
 mod projects;
 mod python;
 mod rust;

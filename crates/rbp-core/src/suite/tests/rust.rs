@@ -110,3 +110,15 @@ fn nextest_gives_cargos_ids_and_cannot_pass_a_test_that_exits() {
     project.write("tests/api.rs", "fn works() { gone() }");
     assert_report(&run(&project, "cargo nextest run"), &["broken '' by tests/api.rs"]);
 }
+
+#[test]
+fn results_that_a_test_prints_for_its_own_cases_do_not_hide_tests_made_by_macros() {
+    let project = TestProject::new();
+    package(&project, "", "shop");
+    let tests = r#"macro_rules! case { ($name:ident) => { #[test] fn $name() {} } }
+        case!(made);
+        #[test] fn ui() { eprintln!("\ntest tests/ui/a.rs ... ok") }"#;
+    project.write("tests/api.rs", tests);
+    let report = run(&project, "cargo test --test api -- --nocapture --test-threads=1");
+    assert_report(&report, &["pass tests/api.rs > made", "pass tests/api.rs > ui"]);
+}
