@@ -48,9 +48,17 @@ pub(super) struct Mark {
 /// A declared dependency, as written.
 pub(super) struct Need {
     pub id: String,
+    /// The last id of a range, which takes in every task that stands between the two.
+    pub through: Option<String>,
     pub line: usize,
     /// Drawn from prose, where an id that is not in this plan may be another plan's.
     pub loose: bool,
+}
+
+impl Need {
+    pub fn new(id: impl Into<String>, line: usize) -> Self {
+        Self { id: id.into(), through: None, line, loose: false }
+    }
 }
 
 impl Draft {

@@ -5,7 +5,10 @@ use std::collections::{HashMap, HashSet};
 use super::draft::{Draft, Need};
 use crate::error::{Error, Result};
 use crate::graph::{Graph, Node};
-use crate::text::nearest;
+use crate::text::{head, nearest};
+
+/// A few ranges can name far more dependencies than the file has bytes.
+const MAX_EDGES: usize = 1_000_000;
 
 /// Fills each task's `depends_on` and `after` with keys.
 pub(super) fn resolve(draft: &mut Draft) -> Result<()> {
@@ -58,21 +61,36 @@ impl Index {
 }
 
 fn declared(draft: &mut Draft) -> Result<Vec<Vec<usize>>> {
-    let keys = Index::new(draft);
-    let mut all = Vec::with_capacity(draft.entries.len());
+    let (keys, families) = (Index::new(draft), draft.families());
+    let (mut all, mut edges) = (Vec::with_capacity(draft.entries.len()), 0);
     for index in 0..draft.entries.len() {
         let (mut targets, mut seen) = (Vec::new(), HashSet::new());
         for need in std::mem::take(&mut draft.entries[index].needs) {
-            match keys.find(&need.id) {
-                None if need.loose => draft.warn(need.line, unknown(draft, index, &need).message()),
-                None => return Err(with_suggestion(draft, index, &need)),
-                Some(target)
-                    if (target != index || need.loose) && related(draft, index, target) =>
-                {
-                    let message = "is this task, its parent or its subtask; dependency left out";
-                    draft.warn(need.line, format!("{} {message}", need.id));
+            let named = match named(&need, &keys, &families, draft) {
+                Ok(named) => named,
+                Err(id) if need.loose => {
+                    draft.warn(
+                        need.line,
+                        format!("this plan has no task {id}; dependency left out"),
+                    );
+                    continue;
                 }
-                Some(target) => targets.extend(seen.insert(target).then_some(target)),
+                Err(id) => return Err(unknown(draft, index, id, need.line)),
+            };
+            edges += named.len();
+            if edges > MAX_EDGES {
+                let message = format!("this plan is over the limit of {MAX_EDGES} dependencies");
+                return Err(draft.error(need.line, message).help("name only the nearest ones"));
+            }
+            for target in named.into_iter().filter(|&target| seen.insert(target)) {
+                let is_own_cycle = target == index && !need.loose && need.through.is_none();
+                if is_own_cycle || !related(draft, index, target) {
+                    targets.push(target);
+                } else {
+                    let key = &draft.entries[target].task.key;
+                    let what = "is this task, its parent or its subtask; dependency left out";
+                    draft.warn(need.line, format!("{key} {what}"));
+                }
             }
         }
         all.push(targets);
@@ -80,19 +98,31 @@ fn declared(draft: &mut Draft) -> Result<Vec<Vec<usize>>> {
     Ok(all)
 }
 
-fn unknown(draft: &Draft, index: usize, need: &Need) -> Error {
-    let key = &draft.entries[index].task.key;
-    draft.error(need.line, format!("{key} depends on {:?}, which this plan does not have", need.id))
+/// The entries that `need` names, or else the id that the plan does not have.
+fn named<'a>(
+    need: &'a Need,
+    keys: &Index,
+    families: &[Vec<usize>],
+    draft: &Draft,
+) -> Result<Vec<usize>, &'a str> {
+    let find = |id: &'a str| keys.find(id).ok_or(id);
+    let first = find(&need.id)?;
+    let Some(last) = need.through.as_deref().map(find).transpose()? else { return Ok(vec![first]) };
+    let (first, last) = (first.min(last), first.max(last));
+    let siblings = &families[draft.entries[first].parent.map_or(0, |parent| parent + 1)];
+    let place = |end| siblings.partition_point(|&sibling| sibling < end);
+    Ok([&siblings[place(first)..place(last)], &[last]].concat())
 }
 
-pub(super) fn with_suggestion(draft: &Draft, index: usize, need: &Need) -> Error {
-    let others = draft.entries.iter().enumerate().filter(|(other, _)| *other != index);
-    let slip = crate::text::head(&need.id, 100);
-    let help = match nearest(slip, others.map(|(_, entry)| entry.task.key.as_str())) {
+/// The error for the entry at `index` naming an `id` that the plan does not have.
+pub(super) fn unknown(draft: &Draft, index: usize, id: &str, line: usize) -> Error {
+    let (key, id) = (&draft.entries[index].task.key, head(id, 100));
+    let others = draft.entries.iter().map(|entry| entry.task.key.as_str());
+    let help = match nearest(id, others.filter(|other| other != key)) {
         Some(key) => format!("did you mean {key}?"),
         None => "name the id of a task in this plan, or remove the dependency".to_owned(),
     };
-    unknown(draft, index, need).help(help)
+    draft.error(line, format!("{key} depends on {id:?}, which this plan does not have")).help(help)
 }
 
 fn cycle_error(draft: &Draft, cycle: &[usize]) -> Error {

@@ -12,6 +12,8 @@ mod model;
 mod order;
 mod paths;
 mod tags;
+#[cfg(test)]
+mod tests;
 mod write_back;
 
 pub(crate) use json::read_check;

@@ -37,13 +37,9 @@ fn listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|entry| entry == word)
 }
 
-/// Adds the paths in a title or a note: test files to `tests`, the others to `files`.
+/// Adds the paths in a title or a note to `files`.
 pub(super) fn add_from_prose(task: &mut Task, text: &str) {
-    let verb = task.title.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-    let removes = REMOVING.iter().any(|word| word.eq_ignore_ascii_case(verb));
-    for path in in_prose(text) {
-        if is_test(&path) && !removes { task.tests.push(path) } else { task.files.push(path) }
-    }
+    task.files.extend(in_prose(text));
 }
 
 /// Adds the value of a `Files:` field.
@@ -51,15 +47,24 @@ pub(super) fn add_files(task: &mut Task, value: &str) {
     task.files.extend(in_list(value).into_iter().map(|(path, _)| path));
 }
 
-/// Adds the value of a `Tests:` field. A source file in its prose is what the tests cover.
+/// Adds the value of a `Tests:` field. Any other path in a sentence or command there is no test.
 pub(super) fn add_tests(task: &mut Task, value: &str) {
     for (path, alone) in in_list(value) {
         let is_file = !path.contains('*') && extension(&path).is_some();
         if is_test(&path) || is_file && alone {
-            task.tests.push(path)
-        } else {
-            task.files.push(path)
+            task.tests.push(path);
+        } else if alone {
+            // A folder or a glob lets the task change tests there, but promises no one file.
+            task.files.push(path);
         }
+    }
+}
+
+/// Moves the test files among `files` to `tests`, for the formats that list both together.
+pub(super) fn sort_out_tests(task: &mut Task) {
+    let verb = task.title.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    if !REMOVING.iter().any(|word| word.eq_ignore_ascii_case(verb)) {
+        task.tests.extend(task.files.extract_if(.., |path| is_test(path)));
     }
 }
 

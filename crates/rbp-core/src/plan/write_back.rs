@@ -43,6 +43,11 @@ pub(crate) fn review_edit(before: &[u8], after: &[u8], format: Format) -> PlanEd
     let pairs = old.draft.entries.iter().zip(&new.draft.entries);
     let marks = pairs.filter_map(|(old_entry, new_entry)| {
         let (was, is) = (old_entry.mark.clone()?, new_entry.mark.clone()?);
+        if was.range.is_empty() && was.ticked != is.ticked {
+            // The item had no mark, and now has one just as `tick` would have added it.
+            let added = is.range.end.checked_sub(was.ticked.len())?..is.range.end;
+            return (new.text.get(added.clone()) == Some(was.ticked)).then_some((added, ""));
+        }
         (was.ticked == is.ticked).then(|| (is.range, &old.text[was.range]))
     });
     let restored = new.edited(marks.collect());

@@ -77,6 +77,7 @@ fn task(mut item: Object) -> Task {
     for prose in [title, description.clone()].iter().chain(&task.acceptance.clone()) {
         paths::add_from_prose(&mut task, prose);
     }
+    paths::sort_out_tests(&mut task);
     paths::tidy(&mut task);
     task.description = format!("{description}\n\n{}", item.rest()).trim().to_owned();
     task
@@ -94,7 +95,7 @@ fn needs(file: &Source, list: Option<&RawValue>) -> Vec<Need> {
         let ids = text(raw);
         let ids = ids.split(',').map(str::trim);
         let ids = ids.filter(|id| !id.is_empty() && !id.eq_ignore_ascii_case("none"));
-        needs.extend(ids.map(|id| Need { id: id.to_owned(), line: file.line(raw), loose: false }));
+        needs.extend(ids.map(|id| Need::new(id, file.line(raw))));
     }
     needs
 }

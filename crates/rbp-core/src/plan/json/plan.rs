@@ -51,7 +51,7 @@ fn add(
         }
         warn_of_unknown(file, &object, TASK_FIELDS, draft);
         let mark = object.get(&["done"]).map(|raw| Mark { range: file.range(raw), ticked: "true" });
-        let needs = task.depends_on.drain(..).map(|id| Need { id, line, loose: false }).collect();
+        let needs = task.depends_on.drain(..).map(|id| Need::new(id, line)).collect();
         let subtasks = std::mem::take(&mut task.subtasks);
         let index = draft.push(Entry { task, line, parent, mark, needs, ..Entry::default() })?;
         add(file, subtasks, object.get(&["subtasks"]), Some(index), draft)?;
@@ -63,9 +63,8 @@ fn resolve_after(draft: &mut Draft) -> Result<()> {
     let keys = links::Index::new(draft);
     for index in 0..draft.entries.len() {
         for id in std::mem::take(&mut draft.entries[index].task.after) {
-            let need = Need { id, line: draft.entries[index].line, loose: false };
-            let first = keys.find(&need.id);
-            let first = first.ok_or_else(|| links::with_suggestion(draft, index, &need))?;
+            let line = draft.entries[index].line;
+            let first = keys.find(&id).ok_or_else(|| links::unknown(draft, index, &id, line))?;
             draft.entries[index].after.push(first);
         }
     }

@@ -35,5 +35,6 @@ fn is_optional(group: &Line) -> bool {
 
 fn is_manual(group: &Line) -> bool {
     tags::is_manual(&group.label.title)
-        || ["manual steps", "manual tasks"].contains(&group.name().as_str())
+        || ["manual steps", "manual tasks", "manual regression", "manual checks"]
+            .contains(&group.name().as_str())
 }

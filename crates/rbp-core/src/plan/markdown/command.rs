@@ -30,7 +30,7 @@ pub(super) fn read<'a>(
             commands.collect::<Result<Vec<_>>>()?.join(" && ")
         }
         (Some(line), _) => inline(&line.body, line.number, draft)?,
-        (None, _) if !block.is_empty() => script(&block),
+        (None, _) if !block.is_empty() => script(&block, draft),
         (None, [only]) if only.indent >= 4 || only.body.starts_with(char::is_lowercase) => {
             only.body.clone()
         }
@@ -66,12 +66,20 @@ fn inline(text: &str, line: usize, draft: &Draft) -> Result<String> {
 }
 
 /// The first code block's commands on one line, where any that fails makes the whole fail.
-fn script(block: &[&Line]) -> String {
-    let is_fence = |line: &&str| line.starts_with("```") || line.starts_with("~~~");
-    let lines = block.iter().skip(1).map(|line| line.raw.trim()).take_while(|line| !is_fence(line));
-    let lines = lines.map(|line| without_comment(line.strip_prefix("$ ").unwrap_or(line)));
+fn script(block: &[&Line], draft: &mut Draft) -> String {
+    let is_fence = |line: &Line| line.body.starts_with("```") || line.body.starts_with("~~~");
     let mut script = String::new();
-    for line in lines.filter(|line| !line.is_empty()) {
+    for &source in block.iter().skip(1).take_while(|line| !is_fence(line)) {
+        let line = source.raw.trim();
+        let line = without_comment(line.strip_prefix("$ ").unwrap_or(line));
+        let watches = line.split(' ').any(|word| word == "--watch" || word.ends_with(":watch"));
+        if watches && !script.is_empty() && !script.ends_with('\\') {
+            draft
+                .warn(source.number, "a command in watch mode never ends, so this line is not run");
+            continue;
+        } else if line.is_empty() {
+            continue;
+        }
         let last = script.rsplit(' ').next().unwrap_or_default();
         let first = line.split([' ', ';']).next().unwrap_or_default();
         if script.ends_with('\\') {

@@ -17,7 +17,7 @@ pub(super) fn format(outline: &Outline, source: Option<&str>) -> Format {
     let title = outline.headings().next().map(Line::name).unwrap_or_default();
     let has_codes = outline.headings().any(|line| line.label.is(Style::Code));
 
-    if spec::is_spec(outline) {
+    if spec::has_markers(outline) || spec::is_spec(outline) && !bmad::is_story(outline) {
         Format::Spec
     } else if bmad::is_story(outline) {
         Format::Bmad

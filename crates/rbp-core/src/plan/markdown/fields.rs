@@ -15,9 +15,10 @@ pub(super) enum Name {
     Priority,
     Manual,
     Optional,
+    Parallel,
 }
 
-pub(super) const NAMES: [(&str, Name); 24] = [
+pub(super) const NAMES: [(&str, Name); 25] = [
     ("id", Name::Id),
     ("task id", Name::Id),
     ("dependencies", Name::Dependencies),
@@ -42,6 +43,7 @@ pub(super) const NAMES: [(&str, Name); 24] = [
     ("priority", Name::Priority),
     ("manual", Name::Manual),
     ("optional", Name::Optional),
+    ("parallel", Name::Parallel),
 ];
 
 pub(super) struct Field<'a> {
@@ -88,8 +90,11 @@ pub(super) fn gather<'a>(notes: &'a [&'a Line]) -> (Vec<Field<'a>>, Vec<&'a Line
         let continues = |next: &&&Line| match next.kind {
             Kind::Blank | Kind::Code => true,
             Kind::Heading(_) => false,
-            // A field indented by a slip is still a field.
-            _ if known(next).is_some() && (!value.is_empty() || next.indent <= line.indent) => {
+            // A bold label that is indented by a slip is still a field.
+            _ if known(next).is_some()
+                && (next.indent <= line.indent
+                    || !value.is_empty() && next.body.starts_with("**")) =>
+            {
                 false
             }
             Kind::Item(_) if !line.is_item() => value.is_empty() || next.indent > line.indent,

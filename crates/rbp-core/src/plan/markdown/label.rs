@@ -53,6 +53,10 @@ impl Label {
             if !after.is_empty() {
                 let struck = rest.starts_with("~~").then(|| after.strip_suffix("~~")).flatten();
                 rest = label.take_parallel(struck.unwrap_or(after));
+                rest = ["- ", "– ", "— ", ": "]
+                    .iter()
+                    .find_map(|dash| rest.strip_prefix(dash))
+                    .unwrap_or(rest);
             }
             label.id = Some(id);
         }
@@ -150,7 +154,7 @@ fn number(text: &str) -> Option<(&str, &str)> {
 fn lettered(text: &str) -> Option<(&str, &str)> {
     let rest = text.strip_prefix(|c: char| c.is_ascii_uppercase())?;
     let numbered = number(rest.strip_prefix('.').unwrap_or(rest)).map(|(_, rest)| rest);
-    let rest = numbered.or(rest.starts_with(':').then_some(rest))?;
+    let rest = numbered.or(rest.trim_start().starts_with([':', '-', '–', '—']).then_some(rest))?;
     Some(text.split_at(text.len() - rest.len()))
 }
 

@@ -3,9 +3,6 @@
 use super::label::{Id, Style, strip_word};
 use crate::plan::draft::Need;
 
-/// A longer range gives only its ends, so that edges cannot outgrow the plan.
-const LONGEST_RANGE: u32 = 50;
-
 /// The ids in a title's `(depends on ...)`. Outside brackets the words are usually just prose.
 pub(super) fn in_title(title: &str, line: usize) -> Vec<Need> {
     let lower = title.to_ascii_lowercase();
@@ -42,9 +39,7 @@ pub(super) fn in_list(list: &str, line: usize) -> Vec<Need> {
         if ["of ", "in ", "from "].iter().any(|word| rest.starts_with(word)) {
             continue;
         }
-        let loose = !named || last.is_some();
-        let ids = last.map_or_else(|| vec![first.clone()], |last| range(&first, &last));
-        needs.extend(ids.into_iter().map(|id| Need { id, line, loose }));
+        needs.push(Need { through: last, loose: !named, ..Need::new(first, line) });
     }
     needs
 }
@@ -60,23 +55,6 @@ fn reference(text: &str) -> Option<(String, &str, bool)> {
     let number = text[..end].trim_end_matches('.');
     let is_number = number.starts_with(|c: char| c.is_ascii_digit());
     is_number.then(|| (number.to_owned(), &text[number.len()..], worded.is_some()))
-}
-
-/// `T008` to `T010`, or `2.1` to `2.4`, with the ids between.
-fn range(first: &str, last: &str) -> Vec<String> {
-    let split = |id: &str| {
-        let stem = id.trim_end_matches(|c: char| c.is_ascii_digit());
-        Some((stem.to_owned(), id[stem.len()..].parse::<u32>().ok()?))
-    };
-    match (split(first), split(last)) {
-        (Some((stem, from)), Some((other, to)))
-            if stem == other && (1..LONGEST_RANGE).contains(&to.saturating_sub(from)) =>
-        {
-            let width = first.len() - stem.len();
-            (from..=to).map(|number| format!("{stem}{number:0width$}")).collect()
-        }
-        _ => vec![first.to_owned(), last.to_owned()],
-    }
 }
 
 pub(super) fn without_remarks(text: &str) -> String {

@@ -1,6 +1,6 @@
 //! Quick-plan specs: `### Task N:` headings with labelled fields, between two markers.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::fields::{self, Field, NAMES, Name};
 use super::label::{Style, strip_word};
@@ -13,15 +13,21 @@ use crate::plan::{links, order};
 
 const START: &str = "RBP-TASKS-START";
 const END: &str = "RBP-TASKS-END";
+/// As a dependency: every task above this one.
+const ALL: &str = "all";
 
 pub(super) fn is_spec(outline: &Outline) -> bool {
-    let has_task_headings = outline.headings().any(|line| line.label.is(Style::Task));
     let from_first_task = outline.lines.iter().skip_while(|line| !is_task_heading(line));
-    let mut labels = from_first_task.filter_map(fields::split).map(|(label, _)| label);
+    let has =
+        |field| from_first_task.clone().filter_map(fields::split).any(|(label, _)| label == field);
+    let has_spec_parts = has("dependencies") && has("acceptance")
+        || test_command_line(outline).is_some() && task_heading(outline).is_some();
+    let has_tasks = outline.headings().any(is_task_heading);
+    has_tasks && (has("id") || has_spec_parts)
+}
+
+pub(super) fn has_markers(outline: &Outline) -> bool {
     markers(outline, START).next().is_some()
-        || has_task_headings
-            && (labels.any(|label| label == "id")
-                || test_command_line(outline).is_some() && task_heading(outline).is_some())
 }
 
 pub(super) fn read<'a>(outline: &'a Outline, draft: &mut Draft) -> Result<Tree<'a>> {
@@ -146,22 +152,37 @@ fn warn_of_the_unmarked(outline: &Outline, lines: &[&Line], tree: &Tree, draft: 
     }
 }
 
-/// Lets a dependency say `Task 2`, and keys a task that has no `ID:` as `task-2`.
+/// Keys a task that has no `ID:` as `task-2`, and turns dependencies such as `Task 2` into ids.
 fn name_by_number(tree: &Tree, draft: &mut Draft) {
-    let mut by_number = std::collections::HashMap::new();
+    let mut by_number = HashMap::new();
     for (node, entry) in tree.nodes.iter().zip(&mut draft.entries) {
-        let Some(id) = node.line.label.id.as_ref().filter(|id| id.style == Style::Task) else {
-            continue;
-        };
-        if entry.line == node.line.number && entry.task.key == id.text {
-            entry.task.key = format!("task-{}", id.text);
+        let number = node.line.label.id.as_ref().filter(|id| id.style == Style::Task);
+        if let Some(id) = number.filter(|_| node.parent.is_none()) {
+            if entry.line == node.line.number {
+                entry.task.key = format!("task-{}", id.text);
+            }
+            by_number.entry(id.text.clone()).or_insert_with(|| entry.task.key.clone());
         }
-        by_number.entry(format!("task {}", id.text)).or_insert_with(|| entry.task.key.clone());
     }
     let keys = links::Index::new(draft);
-    for need in draft.entries.iter_mut().flat_map(|entry| &mut entry.needs) {
-        if let Some(key) = by_number.get(&need.id).filter(|_| keys.find(&need.id).is_none()) {
-            need.id.clone_from(key);
+    // The first and the last id of the tasks so far.
+    let mut above: Option<(String, String)> = None;
+    for entry in &mut draft.entries {
+        for need in &mut entry.needs {
+            if let Some((first, last)) =
+                above.as_ref().filter(|_| need.id == ALL && keys.find(ALL).is_none())
+            {
+                (need.id, need.through) = (first.clone(), Some(last.clone()));
+            }
+            for id in [&mut need.id].into_iter().chain(&mut need.through) {
+                if let Some(key) = by_number.get(id).filter(|_| keys.find(id).is_none()) {
+                    id.clone_from(key);
+                }
+            }
+        }
+        if entry.parent.is_none() {
+            let key = &entry.task.key;
+            above = Some((above.map_or_else(|| key.clone(), |(first, _)| first), key.clone()));
         }
     }
 }
@@ -180,19 +201,37 @@ pub(super) fn id(field: &Field, draft: &Draft) -> Result<String> {
     }
 }
 
+/// Ids, `Task 2`, ranges such as `task-001 through task-009`, or `all previous tasks`.
 pub(super) fn needs(list: &str, line: usize) -> Vec<Need> {
-    let list = needs::without_remarks(list);
-    let list = [" — ", " – ", " - "]
-        .iter()
-        .fold(list.as_str(), |list, dash| list.split(dash).next().unwrap_or(list));
+    let list = needs::without_remarks(list).replace("...", " to ").replace("..", " to ");
     let words = list.split(|c: char| c.is_whitespace() || ",;&+，、".contains(c)).map(bare);
-    let mut words = words.filter(|word| !word.is_empty() && *word != "and");
-    let mut ids = Vec::new();
-    while let Some(word) = words.next() {
-        let number = (strip_word(word, "task") == Some("")).then(|| words.next()).flatten();
-        ids.push(number.map_or_else(|| word.to_owned(), |number| format!("task {number}")));
+    let mut words = words.filter(|word| !word.is_empty() && *word != "and").peekable();
+    if words.peek().is_some_and(|word| word.eq_ignore_ascii_case(ALL)) {
+        return vec![Need::new(ALL, line)];
     }
-    ids.into_iter().map(|id| Need { id, line, loose: false }).collect()
+    let (mut needs, mut in_range) = (Vec::<Need>::new(), false);
+    while let Some(word) = words.next() {
+        let is_dash = ["-", "–", "—"].contains(&word);
+        // A dash leads either to the end of a range or to a remark.
+        let is_id = |next: &&str| next.contains(|c: char| c.is_ascii_digit()) || is_task_word(next);
+        if is_dash && !words.peek().is_some_and(is_id) {
+            break;
+        }
+        if is_dash || ["through", "thru", "to"].contains(&word) {
+            in_range = true;
+            continue;
+        }
+        let id = is_task_word(word).then(|| words.next()).flatten().unwrap_or(word);
+        match needs.last_mut().filter(|_| std::mem::take(&mut in_range)) {
+            Some(first) => first.through = Some(id.to_owned()),
+            None => needs.push(Need::new(id, line)),
+        }
+    }
+    needs
+}
+
+fn is_task_word(word: &str) -> bool {
+    matches!(strip_word(word, "task"), Some("" | "s"))
 }
 
 /// Catches what would silently change a task: a field given twice, or a label with a slip in it.

@@ -22,12 +22,10 @@ pub(super) fn add(node: &Node, draft: &mut Draft) -> Result<()> {
     }
     if !is_spec {
         entry.needs.extend(needs::in_title(&line.label.title, line.number));
-        let listed =
-            fields.iter().filter(|field| field.name == Name::Files).flat_map(Field::values);
-        let prose = [line].into_iter().chain(prose).map(|line| line.text.as_str());
-        for text in prose.chain(listed.map(|(_, text)| text)) {
-            paths::add_from_prose(&mut entry.task, text);
+        for line in [line].into_iter().chain(prose).filter(|line| line.kind != Kind::Code) {
+            paths::add_from_prose(&mut entry.task, &line.text);
         }
+        paths::sort_out_tests(&mut entry.task);
     }
     paths::tidy(&mut entry.task);
     entry.task.description = description(node, &fields, is_spec);
@@ -87,6 +85,7 @@ fn apply(field: &Field, entry: &mut Entry, draft: &mut Draft) -> Result<()> {
     let (task, line) = (&mut entry.task, field.line.number);
     let is_spec = draft.plan.format == Format::Spec;
     let word = field.value.trim_matches(['`', '"', '\'', '.']).to_lowercase();
+    let yes = ["yes", "true"].contains(&word.split([' ', ',']).next().unwrap_or_default());
     let values = field.values().filter(|(_, value)| !fields::is_nothing(value));
     match field.name {
         Name::Id if is_spec => (task.key, entry.line) = (spec::id(field, draft)?, line),
@@ -118,8 +117,9 @@ fn apply(field: &Field, entry: &mut Entry, draft: &mut Draft) -> Result<()> {
             let priority = order::priority(&format!("priority {word}"));
             task.priority = priority.unwrap_or(task.priority);
         }
-        Name::Manual => task.manual |= ["yes", "true"].contains(&word.as_str()),
-        Name::Optional => task.optional |= ["yes", "true"].contains(&word.as_str()),
+        Name::Manual => task.manual |= yes,
+        Name::Optional => task.optional |= yes,
+        Name::Parallel => entry.parallel |= yes,
         Name::Id | Name::Check | Name::Subtasks => {}
     }
     if field.name == Name::Tests {
@@ -151,7 +151,13 @@ fn description(node: &Node, fields: &[Field], is_spec: bool) -> String {
         })
         .collect();
     let notes = node.notes.iter().filter(|line| held.binary_search(&line.number).is_err());
-    let notes = as_written(&notes.copied().collect::<Vec<_>>());
+    let mut notes: Vec<_> = notes.copied().collect();
+    // A bold line with nothing below it names the group of tasks that follows.
+    notes.truncate(
+        notes.iter().rposition(|line| line.kind != Kind::Blank).map_or(0, |last| last + 1),
+    );
+    notes.pop_if(|line| line.indent == 0 && line.is_caption() && line.body.ends_with("**"));
+    let notes = as_written(&notes);
     match node.headings.last().filter(|heading| node.parent.is_none() && heading.level() > Some(1))
     {
         Some(heading) if !super::bmad::is_task_heading(&heading.name()) => {
