@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 
 use super::Task;
+use crate::suite::{FileKind, Layout};
 
 const EXTENSIONS: &str = "adoc astro axaml bash bat c cc cfg cjs clj cmake conf cpp cs csproj css \
     csv cts dart erb ex exs feature go gql gradle graphql h hpp hs htm html ini ipynb java jl js \
@@ -202,6 +203,6 @@ fn is_product(word: &str) -> bool {
 }
 
 fn is_test(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or_default();
-    !path.contains('*') && (name.contains(".test.") || name.starts_with("test_"))
+    let is_file = !path.contains('*') && extension(path).is_some();
+    is_file && Layout::new(&[]).is_ok_and(|layout| layout.kind(path) == FileKind::Test)
 }

@@ -99,7 +99,7 @@ impl<'a> Tree<'a> {
             Kind::Blank | Kind::Code if self.in_list => innermost,
             _ => self.open.iter().copied().rfind(owns),
         };
-        if line.kind == Kind::Text && owner != innermost {
+        if line.kind == Kind::Text {
             self.in_list &= owner.is_some_and(|owner| self.nodes[owner].line.is_item());
         }
         if line.is_item() && owner.is_none() && self.in_list && line.checkbox.is_none() {
