@@ -1,6 +1,7 @@
 //! Claude Code: `claude -p --output-format stream-json`.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -9,7 +10,7 @@ use super::cli::{Cli, arguments};
 use super::progress::{Progress, ToolInput};
 use super::{Turn, TurnEnd, Usage, failure};
 
-const EDIT_TOOLS: [&str; 4] = ["Edit", "Write", "MultiEdit", "NotebookEdit"];
+const EDIT_TOOLS: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
 /// More calls than a model has open at once.
 const CALLS_KEPT: usize = 256;
 
@@ -21,6 +22,7 @@ pub(super) struct Claude {
     /// The class of the API error that the last reply stood for.
     error_class: Option<String>,
     resets_at: Option<i64>,
+    folder: PathBuf,
 }
 
 struct Call {
@@ -33,6 +35,7 @@ struct Call {
 struct Event<'a> {
     r#type: String,
     subtype: Option<String>,
+    cwd: Option<PathBuf>,
     model: Option<String>,
     #[serde(borrow)]
     message: Option<&'a RawValue>,
@@ -51,7 +54,7 @@ struct Event<'a> {
     total_cost_usd: Option<f64>,
     usage: Option<Tokens>,
     #[serde(default, rename = "modelUsage")]
-    model_usage: std::collections::BTreeMap<String, Tokens>,
+    model_usage: BTreeMap<String, Tokens>,
 }
 
 #[derive(Deserialize)]
@@ -79,6 +82,16 @@ struct Block<'a> {
 struct ResultMeta {
     id: String,
     permission_decision: Option<Decision>,
+    call_ended: Option<String>,
+}
+
+impl ResultMeta {
+    /// Claude's settings refused the call, or took the tool away. A project's hook is no setting.
+    fn denied(&self) -> bool {
+        let refused = |d: &Decision| d.decision == "reject" && d.source != "hook";
+        self.permission_decision.as_ref().is_some_and(refused)
+            || self.call_ended.as_deref() == Some("target_unavailable")
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -146,7 +159,9 @@ impl Cli for Claude {
         let event: Event = serde_json::from_str(line)?;
         let message = event.message.and_then(|raw| serde_json::from_str(raw.get()).ok());
         match (event.r#type.as_str(), event.subtype.as_deref(), message) {
-            ("system", Some("init"), _) => progress.model = event.model,
+            ("system", Some("init"), _) => {
+                (progress.model, self.folder) = (event.model, event.cwd.unwrap_or_default());
+            }
             ("system", Some("api_retry"), _) => self.retry(&event, progress),
             ("rate_limit_event", ..) => {
                 let rejected = event.rate_limit_info.filter(|limit| limit.status == "rejected");
@@ -172,7 +187,16 @@ impl Claude {
     }
 
     fn judge(&self, status: Option<u16>, message: &str) -> TurnEnd {
-        failure::resetting(failure::judge(status, message), self.resets_at)
+        let resets_at = self.resets_at.filter(|_| status == Some(429));
+        failure::resetting(failure::judge(status, message), resets_at)
+    }
+
+    /// Claude guards `.claude`, `.env` and the like even when it may edit all else.
+    fn is_ordinary(&self, path: &str) -> bool {
+        let path = self.folder.join(path);
+        let shown =
+            |inside: &Path| !inside.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+        path.strip_prefix(&self.folder).is_ok_and(shown)
     }
 
     fn reply(&mut self, event: &Event, message: Message, progress: &mut Progress) {
@@ -218,12 +242,12 @@ impl Claude {
             let Some(call) = self.calls.iter().find(|call| call.id == block.id) else { continue };
             let edit = EDIT_TOOLS.contains(&call.tool.as_str());
             let meta = event.tool_result_meta.iter().find(|meta| meta.id == block.id);
-            let decision = meta.and_then(|meta| meta.permission_decision.as_ref());
-            let denied = decision.is_some_and(|d| d.decision == "reject" && d.source != "hook");
+            let path = call.path.as_deref().unwrap_or_default();
+            let denied = meta.is_some_and(ResultMeta::denied) && self.is_ordinary(path);
             match (block.is_error, edit) {
                 (false, true) => progress.edit_worked(),
                 (false, false) if call.tool == "Bash" => progress.shell_worked(),
-                (true, true) if denied => progress.edit_denied(call.path.as_deref().unwrap_or("")),
+                (true, true) if denied => progress.edit_denied(path),
                 _ => {}
             }
         }

@@ -83,6 +83,12 @@ pub(super) fn at_start(stderr: &str) -> Option<TurnEnd> {
     Some(judge(None, stderr)).filter(|end| !matches!(end, TurnEnd::Failed { .. }))
 }
 
+/// The CLI ended without an error and without a reply.
+pub(super) fn never_asked() -> TurnEnd {
+    let detail = "the agent never asked its model, as happens when the prompt is too long".into();
+    TurnEnd::Failed { detail }
+}
+
 pub(super) fn detail(message: &str) -> String {
     text::one_line(text::head(message, 600))
 }

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::cli::{Cli, arguments};
 use super::progress::{Progress, ToolInput};
-use super::{Turn, TurnEnd, Usage, failure};
+use super::{Turn, Usage, failure};
 
 const EDIT_TOOLS: [&str; 2] = ["write_file", "replace"];
 const SHELL_TOOL: &str = "run_shell_command";
@@ -106,8 +106,7 @@ fn result(event: &Event, progress: &mut Progress) {
     if event.status.as_deref() != Some("success") {
         progress.conclude(failure::resetting(failure::judge(None, message), reset_time(message)));
     } else if event.stats.tokens() == 0 && !progress.has_replied() {
-        let detail = "gemini never asked the model, as happens when the prompt is too long".into();
-        progress.conclude(TurnEnd::Failed { detail });
+        progress.conclude(failure::never_asked());
     } else {
         progress.succeed();
     }

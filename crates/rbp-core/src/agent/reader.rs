@@ -89,12 +89,15 @@ impl<'a> Reader<'a> {
     fn end(&self, ending: Ending) -> TurnEnd {
         let told = self.events.as_ref().and_then(|events| events.progress.end.clone());
         let seen = self.events.as_ref().is_some_and(|events| events.seen);
+        let replied = self.events.as_ref().is_some_and(|events| events.progress.has_replied());
         match (told, ending) {
             (Some(end), _) => end,
             (None, Ending::TimedOut) => TurnEnd::TimedOut,
             (None, Ending::Silent) => TurnEnd::Silent,
             (None, Ending::Stopped) => TurnEnd::Interrupted,
             (None, Ending::Exited(0)) if !seen => TurnEnd::Finished,
+            // Gemini can exit in the middle of echoing such a prompt.
+            (None, Ending::Exited(0)) if !replied => failure::never_asked(),
             (None, _) => self.crash(ending, seen),
         }
     }

@@ -7,6 +7,8 @@ mod confine;
 mod lock;
 mod output;
 mod serve;
+#[cfg(test)]
+mod tests;
 mod wire;
 mod worker;
 

@@ -4,13 +4,19 @@
 use rbp_testkit::TestProject;
 use serde_json::json;
 
-use crate::{assert_ends, attempt, turn_of, with};
+use crate::{assert_ends, attempt, suite_of, turn_of, with};
 
 const GIGABYTE: &str = "head -c 1000000000";
+const NOTE_PEAK: &str = "grep VmHWM /proc/$PPID/status > peak";
+
+fn assert_small(project: &TestProject) {
+    let kilobytes: u64 = project.read("peak").split_whitespace().nth(1).unwrap().parse().unwrap();
+    assert!(kilobytes < 30_000, "ralph-attempt grew to {kilobytes} kB");
+}
 
 fn stays_small(agent: &str, flood: &str) {
     let project = TestProject::new();
-    let script = format!("{flood}; echo; echo the end; grep VmHWM /proc/$PPID/status > peak");
+    let script = format!("{flood}; echo; echo the end; {NOTE_PEAK}");
     let mut request = turn_of(&script);
     if agent != "command" {
         project.script(project.outside("bin").join(agent), &script);
@@ -21,8 +27,7 @@ fn stays_small(agent: &str, flood: &str) {
     let outcome = &run.json()["outcome"];
     assert_ends(outcome, "finished", "");
     assert!(outcome["message"].as_str().unwrap().ends_with("the end"));
-    let kilobytes: u64 = project.read("peak").split_whitespace().nth(1).unwrap().parse().unwrap();
-    assert!(kilobytes < 30_000, "ralph-attempt grew to {kilobytes} kB");
+    assert_small(&project);
     let log = project.read(project.outside("log"));
     assert!(log.len() < 18 << 20 && log.contains("[rbp left out ") && log.contains("the end\n"));
     assert!(run.stdout.len() < 200_000 && run.stderr.len() < 30 << 20);
@@ -46,4 +51,11 @@ fn a_gigabyte_on_stderr_leaves_it_small() {
 #[test]
 fn an_event_of_a_gigabyte_leaves_it_small() {
     stays_small("claude", &format!("printf '{{\"type\":\"'; {GIGABYTE} /dev/zero"));
+}
+
+#[test]
+fn a_test_that_prints_a_gigabyte_leaves_it_small() {
+    let project = TestProject::new();
+    attempt(&project, &suite_of(&format!("{GIGABYTE} /dev/zero; {NOTE_PEAK}"))).exits(0);
+    assert_small(&project);
 }

@@ -15,6 +15,11 @@ fn turn_of(agent: &str) -> Value {
     json!({"version": 1, "turn": {"agent": {"command": agent}, "prompt": "Do the task."}})
 }
 
+/// A request for a run of the test command `line`.
+fn suite_of(line: &str) -> Value {
+    json!({"version": 1, "suite": {"commands": {"test": line}}})
+}
+
 /// `request` with one more field in its turn.
 fn with(mut request: Value, field: &str, value: impl Into<Value>) -> Value {
     request["turn"][field] = value.into();

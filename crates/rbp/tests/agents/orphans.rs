@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 use rbp_testkit::{Run, TestProject, eventually, is_running};
 use serde_json::{Value, json};
 
-use crate::{assert_ends, outcome, turn_of, with};
+use crate::{assert_ends, attempt, outcome, suite_of, turn_of, with};
 
 /// A plain child, a double-forked one, one that ignores SIGTERM, and one in a session of its own
 /// (or, with no `setsid`, a group) and with a cleared environment. Each notes its pid.
@@ -114,6 +114,31 @@ fn the_death_of_a_tethered_caller_leaves_nothing() {
     // All that SIGKILL does to a caller, as seen from here, is to close its ends of the pipes.
     drop((child.stdin.take(), child.stdout.take(), child.stderr.take()));
     assert_eq!(child.wait().unwrap().code(), Some(143));
+    assert_none_left(&project);
+}
+
+#[test]
+fn a_test_run_leaves_nothing_when_it_passes_or_times_out() {
+    for (rest, ending) in [("true", json!({"exited": 0})), ("wait", json!("timed_out"))] {
+        let project = TestProject::new();
+        let mut request = suite_of(&format!("{BROOD}{rest}"));
+        request["suite"]["timeout_secs"] = json!(3);
+        let result = attempt(&project, &request).exits(0).json();
+        assert_eq!(result["report"]["steps"][0]["ending"], ending);
+        assert_none_left(&project);
+    }
+}
+
+#[test]
+fn a_test_run_whose_caller_dies_leaves_nothing_starts_nothing_and_gives_no_report() {
+    let project = TestProject::new();
+    let request = json!({
+        "version": 1, "tethered": true,
+        "suite": {"commands": {"build": format!("{BROOD}wait"), "test": "touch tested"}},
+    });
+    let result = finish(start(&project, &["ralph-attempt"], &request)).exits(143).json();
+    assert_eq!(result, json!({"version": 1, "error": "stopped by a signal"}));
+    assert!(!project.has("tested"));
     assert_none_left(&project);
 }
 

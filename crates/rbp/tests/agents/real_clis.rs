@@ -207,8 +207,12 @@ fn a_prompt_that_gemini_silently_drops_is_a_failure() {
 
 #[test]
 #[ignore = "needs claude, bwrap"]
-fn claude_commits_inside_the_sandbox() {
+fn claude_commits_inside_the_sandbox_as_an_ordinary_user() {
     let Scene { project, request, model: _model } = Scene::working("claude");
-    assert_ends(&outcome(&project, &sandbox::confined(&project, request)), "finished", "");
+    let request = sandbox::confined(&project, request).to_string();
+    // A user namespace gives any user, root too, an ordinary id and no capabilities.
+    let as_user = "--unshare-user --uid 1234 --gid 1234 --dev-bind / / ralph-attempt";
+    let run = project.run_with_input("bwrap", &as_user.split(' ').collect::<Vec<_>>(), request);
+    assert_ends(&run.exits(0).json()["outcome"], "finished", "");
     assert_eq!(project.git(&["log", "--format=%s"]), "work");
 }
