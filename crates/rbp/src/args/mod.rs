@@ -3,7 +3,6 @@ pub mod emit_event;
 pub mod plan_input;
 pub mod ralph_attempt;
 pub mod ralph_status;
-pub mod ralph_status;
 pub mod sequencer;
 pub mod spec_to_beads;
 pub mod story_to_beads;
