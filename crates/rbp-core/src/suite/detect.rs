@@ -19,7 +19,13 @@ const NOT_SEARCHED: [&str; 8] =
 /// Starts no process. A project in several languages gets each one's test command, joined so that
 /// all of them run.
 pub(crate) fn detect(root: &Path) -> Commands {
-    let project = Project { root, package: manifest::json_file(&root.join("package.json")) };
+    let text = manifest::text(&root.join("package.json")).unwrap_or_default();
+    let mut package = manifest::json(&text);
+    if package.is_null() && text.contains("\"test\"") {
+        // A slip in the file is not a lack of tests. bun reads past it, and npm names the line.
+        package = serde_json::json!({ "scripts": { "test": "unreadable" } });
+    }
+    let project = Project { root, package };
     let typecheck = ["typecheck", "type-check", "check-types", "check:types"];
     Commands {
         typecheck: typecheck.into_iter().find_map(|name| project.run_script(name)),

@@ -126,7 +126,7 @@ impl Watcher for Cargo {
             None => findings.cut_short("cargo test did not finish".to_owned()),
             Some(false) if !self.built => {
                 findings.reported = true;
-                self.errors.report(None, &self.launch.dir, findings);
+                self.errors.report(&self.launch.dir, findings);
             }
             // No binary printed a thing, as when each is turned off or has a harness of its own.
             Some(_) => {}

@@ -119,6 +119,7 @@ impl Watchers {
         names.retain(|name| !self.seen.contains(name));
         // By length first, which puts the numbers in order.
         names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+        let root = findings.root().to_owned();
         for name in names {
             let path = self.reports.join(&name);
             match name.split_once('.').map_or("", |(_, kind)| kind) {
@@ -128,9 +129,7 @@ impl Watchers {
                     "the test command redirects the output of {runner}, so rbp sees only its exit \
                      code; drop the redirection, or set verification.junit"
                 )),
-                _ if name == BUN_FALLBACK => {
-                    bun::read(&path, &findings.root().to_owned(), findings)
-                }
+                _ if name == BUN_FALLBACK => bun::read(&path, &root, findings),
                 _ if name == PYTEST_FALLBACK => pytest::read_junit(&path, findings),
                 _ => {}
             }

@@ -104,10 +104,10 @@ impl Watcher for Nextest {
         Some(line.into())
     }
 
-    fn finish(mut self: Box<Self>, findings: &mut Findings) {
+    fn finish(self: Box<Self>, findings: &mut Findings) {
         findings.reported = true;
         if !self.built && self.launch.succeeded() == Some(false) {
-            return self.errors.report(None, &self.launch.dir, findings);
+            return self.errors.report(&self.launch.dir, findings);
         }
         let ran = self.results.values().filter(|(outcome, _)| *outcome != Outcome::Skipped);
         if self.summary != Some(ran.count()) {

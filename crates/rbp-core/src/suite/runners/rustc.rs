@@ -20,7 +20,7 @@ pub(super) struct BuildErrors {
 impl BuildErrors {
     pub fn line(&mut self, line: &str, dir: &Path, findings: &mut Findings) {
         if let Some(target) = line.strip_prefix("rbp: set aside ") {
-            return self.report(Some(Path::new(target)), dir, findings);
+            return self.set_aside(Path::new(target), dir, findings);
         }
         if line.starts_with("error") || line.starts_with("warning") {
             self.in_error = line.starts_with("error");
@@ -39,15 +39,25 @@ impl BuildErrors {
         }
     }
 
-    /// Reports the errors so far against `target`, or with none, against the whole build.
-    pub fn report(&mut self, target: Option<&Path>, dir: &Path, findings: &mut Findings) {
-        let errors = std::mem::take(self);
-        // Targets compile side by side, so the errors before one's notice need not all be its own.
-        let blames = match target {
-            Some(target) => vec![target.to_owned()],
-            None => errors.blames.iter().map(|file| in_workspace(dir, file)).collect(),
-        };
-        findings.broken_by(target, blames, &errors.message);
+    /// Reports the errors against the whole build.
+    pub fn report(&self, dir: &Path, findings: &mut Findings) {
+        findings.broken_by(None, self.blamed(dir).collect(), &self.message);
+    }
+
+    /// Reports the errors of the one target that starts at `root`. Targets compile side by side, so
+    /// the errors so far need not all be its own.
+    fn set_aside(&mut self, root: &Path, dir: &Path, findings: &mut Findings) {
+        let owns_folder = root.ends_with("lib.rs") || root.ends_with("main.rs");
+        let place = root.parent().filter(|_| owns_folder).unwrap_or(root);
+        let mut blames: Vec<_> = self.blamed(dir).filter(|file| file.starts_with(place)).collect();
+        if blames.is_empty() {
+            blames.push(root.to_owned());
+        }
+        findings.broken_by(Some(place), blames, &std::mem::take(&mut self.message));
+    }
+
+    fn blamed(&self, dir: &Path) -> impl Iterator<Item = PathBuf> {
+        self.blames.iter().map(|file| in_workspace(dir, file))
     }
 }
 

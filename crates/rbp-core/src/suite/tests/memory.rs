@@ -7,7 +7,7 @@ const NAME: &str = "suite::tests::memory::a_flood_from_a_test_leaves_rbp_small";
 const SIZE: &str = "RBP_TEST_FLOOD_MB";
 
 #[test]
-#[ignore = "needs half a minute"]
+#[ignore = "needs time to print 300 MB"]
 fn a_flood_from_a_test_leaves_rbp_small() {
     let project = TestProject::new();
     let Ok(megabytes) = std::env::var(SIZE) else {

@@ -3,7 +3,9 @@
 use super::testing;
 use crate::suite::{detect, scripts};
 
-fn folder(files: &[(&str, &str)]) -> tempfile::TempDir {
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+fn folder(files: Files) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (path, text) in files {
         crate::files::replace(&folder.path().join(path), text.as_bytes()).unwrap();
@@ -18,13 +20,14 @@ const MAKEFILE: (&str, &str) = ("Makefile", "X := a:b\r\nlint test: build\r\n\t.
 
 #[test]
 fn the_test_command_follows_from_the_projects_files() {
-    let cases: &[(&[(&str, &str)], Option<&str>)] = &[
+    let cases: &[(Files, Option<&str>)] = &[
         (&[], None),
         (&[SCRIPT], Some("npm test")),
         (&[("package.json", "\u{feff}{\"scripts\":{\"test\":\"jest\"}}\r\n")], Some("npm test")),
         (&[SCRIPT, ("pnpm-lock.yaml", "")], Some("pnpm test")),
         (&[SCRIPT, ("yarn.lock", "")], Some("yarn test")),
         (&[SCRIPT, ("bun.lock", "")], Some("bun run test")),
+        (&[("package.json", r#"{"scripts":{"test":"jest",}}"#)], Some("npm test")),
         (&[PLACEHOLDER], None),
         (&[PLACEHOLDER, ("test/cart.js", "require('node:test')")], Some("node --test")),
         (&[("package.json", "{}"), ("bun.lockb", "")], Some("bun test")),

@@ -122,3 +122,12 @@ fn results_that_a_test_prints_for_its_own_cases_do_not_hide_tests_made_by_macros
     let report = run(&project, "cargo test --test api -- --nocapture --test-threads=1");
     assert_report(&report, &["pass tests/api.rs > made", "pass tests/api.rs > ui"]);
 }
+
+#[test]
+fn an_inline_test_that_does_not_compile_hides_only_its_crates_unit_tests() {
+    let project = TestProject::new();
+    package(&project, "", "shop");
+    project.write("src/lib.rs", "mod tax;").write("src/tax.rs", "#[test] fn taxes() { tax() }");
+    let report = run_setting_aside(&project, "cargo test --tests", &["src/tax.rs"]);
+    assert_report(&report, &[API_TEST, "broken 'src' by src/tax.rs"]);
+}
