@@ -114,6 +114,14 @@ fn a_suite_run_gives_its_report_and_leaves_nothing() {
 }
 
 #[test]
+#[ignore = "needs ralph-attempt built"]
+fn a_worker_leads_its_own_group_so_that_a_kill_of_the_loops_group_spares_it() {
+    let project = TestProject::new();
+    let outcome = turn(&worker(&project), &project.root(), "kill -0 -$PPID").unwrap();
+    assert_eq!(outcome.end, TurnEnd::Finished);
+}
+
+#[test]
 fn a_launcher_that_fails_is_a_lost_worker_with_its_last_words() {
     let launcher = ["sh", "-c", "echo 'no such node' >&2; exit 7"].map(String::from).into();
     let outcome = turn(&Worker { launcher, lock: None }, &TestProject::new().root(), "true");

@@ -119,9 +119,12 @@ impl Worker {
                     return remarks.push(bytes, on_line);
                 }
                 // A launcher may print lines of its own.
-                results.push(bytes, &mut |line| match serde_json::from_str(line) {
-                    Ok(Reply { version: VERSION, answer: given }) => answer = Some(Box::new(given)),
-                    _ => {}
+                results.push(bytes, &mut |line| {
+                    if let Ok(Reply { version: VERSION, answer: given }) =
+                        serde_json::from_str(line)
+                    {
+                        answer = Some(Box::new(given));
+                    }
                 });
             });
         remarks.finish(on_line);
