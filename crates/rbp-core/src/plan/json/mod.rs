@@ -20,6 +20,16 @@ use crate::error::{Error, Result};
 
 /// Whether `text` opens as JSON does, and not as Markdown such as `[ ] task` or a link.
 pub(super) fn is_json(text: &str) -> bool {
+    // JSON below a comment or alone in a code fence is refused as JSON, which names the cause.
+    let is_fenced = text.trim_end().ends_with("```") && text.matches("```").count() == 2;
+    let text = text.trim_start();
+    let is_wrapped =
+        text.starts_with("//") || text.starts_with("/*") || is_fenced && text.starts_with("```");
+    let text = if is_wrapped {
+        text.find("\n{").or(text.find("\n[")).map_or(text, |at| &text[at..])
+    } else {
+        text
+    };
     let mut signs = text.chars().filter(|c| !c.is_whitespace());
     matches!(
         [signs.next(), signs.next(), signs.next()],
@@ -94,7 +104,9 @@ fn syntax_error(cause: &serde_json::Error, draft: &Draft) -> Error {
     let kind = if cause.is_data() { "plan JSON" } else { "valid JSON" };
     let error = draft.error(cause.line().max(1), format!("this is not {kind}: {what}"));
     if cause.is_syntax() {
-        return error.help("JSON takes straight double quotes, and no comments or trailing commas");
+        return error.help(
+            "JSON takes straight double quotes, and no comments, trailing commas or code fence",
+        );
     }
     error
 }

@@ -8,6 +8,10 @@ use std::ops::Range;
 use super::hidden::{self, Hidden};
 use super::inline;
 use super::label::Label;
+use crate::text::head;
+
+/// Stands in for each byte that a reader does not see. A plan cannot hold it itself.
+const FILLER: char = '\0';
 
 pub(super) struct Outline {
     pub lines: Vec<Line>,
@@ -52,8 +56,7 @@ pub(super) struct Checkbox {
 
 impl Outline {
     pub fn new(text: &str) -> Self {
-        // Each replacement keeps the length, so offsets here are offsets in the file.
-        let text = text.replace("\r\n", " \n").replace('\r', "\n").replace('\u{feff}', "\u{200b}");
+        let text = as_seen(text);
         let hidden = Hidden::find(&text);
         let visible = hidden::blanked(&text, &hidden.comments);
         let (mut lines, mut comments) = (Vec::<Line>::new(), Vec::new());
@@ -66,7 +69,11 @@ impl Outline {
                 && comment.start >= start
             {
                 let inside = text[comment.clone()].trim_matches(['<', '!', '-', '>']);
-                comments.extend(raw.trim().is_empty().then(|| (number, inside.trim().to_owned())));
+                comments.extend(
+                    raw.trim_matches(is_space)
+                        .is_empty()
+                        .then(|| (number, inside.trim().to_owned())),
+                );
             }
             let mut line = Line::new(number, start, raw.trim_end());
             let next = hidden.underlined.partition_point(|(at, _)| *at < start);
@@ -90,7 +97,7 @@ impl Outline {
             line.text = inline::without_bold(&line.body);
             line.label = Label::new(&line.text);
         }
-        Self { lines, comments, front_matter: text[hidden.front_matter].to_owned() }
+        Self { lines, comments, front_matter: text[hidden.front_matter].replace(FILLER, "") }
     }
 
     /// A top-level value in the front matter, which is often not valid YAML as a whole.
@@ -122,13 +129,29 @@ impl Outline {
     }
 }
 
+/// `text` with plain line ends, and without zero-width spaces or a terminal's colour codes.
+/// Each replacement keeps the length, so offsets in the result are offsets in the file.
+fn as_seen(text: &str) -> String {
+    let filler = |bytes| String::from(FILLER).repeat(bytes);
+    let text = text.replace("\r\n", " \n").replace('\r', "\n");
+    let text = text.replace(['\u{feff}', '\u{200b}'], &filler('\u{feff}'.len_utf8()));
+    let mut parts = text.split("\x1b[");
+    let mut seen = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let rest = part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        let rest = rest.strip_prefix('m').unwrap_or(part);
+        seen.extend([&filler("\x1b[".len() + part.len() - rest.len()), rest]);
+    }
+    seen
+}
+
 fn overlapping(ranges: &[Range<usize>], line: Range<usize>) -> Option<&Range<usize>> {
     let next = ranges.partition_point(|range| range.end <= line.start);
     ranges.get(next).filter(|range| range.start < line.end)
 }
 
 fn is_space(c: char) -> bool {
-    c.is_whitespace() || c == '\u{200b}'
+    c.is_whitespace() || c == FILLER
 }
 
 impl Line {
@@ -137,7 +160,7 @@ impl Line {
         let content = raw.trim_start_matches(is_space);
         let indent = raw[..raw.len() - content.len()].chars().fold(0, |column, c| match c {
             '\t' => column + 4 - column % 4,
-            '\u{200b}' => column,
+            FILLER => column,
             '\u{3000}' => column + 2,
             _ => column + 1,
         });
@@ -148,7 +171,7 @@ impl Line {
             kind = if kind == Kind::Text { Kind::Item(None) } else { kind };
             (found, body) = (Some(checkbox), rest.trim_start_matches(is_space));
         }
-        let (raw, body, text) = (raw.to_owned(), body.to_owned(), String::new());
+        let (raw, body, text) = (raw.replace(FILLER, ""), body.replace(FILLER, ""), String::new());
         Self { number, indent, kind, raw, text, body, checkbox: found, label: Label::default() }
     }
 
@@ -176,7 +199,8 @@ impl Line {
 
     /// Its words in lower case, less any emoji, numbering and punctuation around them.
     pub fn name(&self) -> String {
-        let start = self.text.trim_start_matches(|c: char| !c.is_alphabetic());
+        // It is asked for once a task, so its cost must not grow with the line.
+        let start = head(&self.text, 200).trim_start_matches(|c: char| !c.is_alphabetic());
         start.trim_end_matches(|c: char| !c.is_alphanumeric()).to_lowercase()
     }
 }

@@ -36,6 +36,11 @@ fn declared_dependencies_leave_other_stories_free() {
 
 #[test]
 fn broken_json_names_its_line() {
+    for wrapped in [format!("// mine\n{PRD}"), format!("```json\n{PRD}```\n")] {
+        assert!(
+            refusal(&wrapped).starts_with("this is not valid JSON: expected value\n  --> plan:1")
+        );
+    }
     assert!(
         refusal(&PRD.replace("\"notes\": \"\"", "\"notes\": \"\",")).contains("\n  --> plan:14\n")
     );

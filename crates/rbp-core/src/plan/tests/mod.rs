@@ -76,7 +76,11 @@ fn each_format_is_known_by_its_content() {
 
 #[test]
 fn line_ends_tabs_and_other_bullets_change_nothing() {
-    let savings: [fn(&str) -> String; 6] = [
+    let savings: [fn(&str) -> String; 7] = [
+        |text| {
+            text.replace("- [ ] T", "\x1b[1;31m- [ ] \u{200b}T\x1b[0m")
+                .replace("task-003\n", "task-003\x1b[0m\n")
+        },
         |text| text.replace('\n', "\r\n"),
         |text| text.replace('\n', "\r"),
         |text| text.replace('\n', "  \n"),
