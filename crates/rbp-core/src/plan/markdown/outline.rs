@@ -242,7 +242,9 @@ fn checkbox(text: &str, start: usize) -> Option<(Checkbox, &str)> {
         (sign, None) if !sign.is_some_and(char::is_alphanumeric) => false,
         _ => return None,
     };
-    let is_link = rest.starts_with(['(', ':']) && !inside.trim().is_empty();
+    // Judged without the mark, so that a tick cannot turn a checkbox into a link.
+    let target = rest.strip_prefix(['(', ':']).and_then(|rest| rest.split_whitespace().next());
+    let is_link = target.is_some_and(|target| target.contains(['/', '.', '#']));
     let starred = rest.strip_prefix("\\*").or(rest.strip_prefix('*'));
     let starred = starred.filter(|rest| rest.starts_with(is_space));
     let inside = start + 1..start + 1 + inside.len();

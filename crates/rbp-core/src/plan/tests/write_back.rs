@@ -28,6 +28,12 @@ fn a_ticked_unknown_or_markless_task_changes_nothing() {
 }
 
 #[test]
+fn a_tick_does_not_turn_a_task_into_a_link() {
+    let text = ticked("- [ ](P) One\n- [x](https://x.example) is a link\n", &["one"]);
+    assert_eq!(shape(&plan(&text)), ["x one"]);
+}
+
+#[test]
 fn a_file_keeps_its_encoding_and_line_ends() {
     let encodings: [fn(&str) -> Vec<u8>; 3] = [
         |text| text.into(),
