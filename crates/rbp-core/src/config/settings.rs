@@ -76,7 +76,7 @@ section!(Execution {
     jobs: usize = 1 => 1..=256,
     tracker: TrackerChoice = TrackerChoice::Auto,
     /// Seconds that one call to `bd` may take.
-    tracker_timeout: u64 = 60,
+    tracker_timeout: u64 = 60 => 1..=LONGEST,
 });
 
 section!(Verification {

@@ -44,12 +44,12 @@ pub(super) fn add_from_prose(task: &mut Task, text: &str) {
 }
 
 /// Adds the value of a `Files:` field.
-pub(super) fn add_files(task: &mut Task, value: &str) {
+pub(crate) fn add_files(task: &mut Task, value: &str) {
     task.files.extend(in_list(value).into_iter().map(|(path, _)| path));
 }
 
 /// Adds the value of a `Tests:` field. Any other path in a sentence or command there is no test.
-pub(super) fn add_tests(task: &mut Task, value: &str) {
+pub(crate) fn add_tests(task: &mut Task, value: &str) {
     for (path, alone) in in_list(value) {
         let is_file = !path.contains('*') && extension(&path).is_some();
         if is_test(&path) || is_file && alone {

@@ -9,7 +9,7 @@ use super::edges::recorded_parent;
 use super::mapping::UI_LABELS;
 use super::record::Record;
 use super::{Bead, PlanFacts, Ui};
-use crate::plan::Format;
+use crate::plan::{self, Format, Task};
 
 /// What is kept of each record until all have been read.
 pub(super) struct Origin {
@@ -102,13 +102,11 @@ fn read_notes(bead: &mut Bead) {
         Some((files, acceptance.trim(), tests))
     });
     let Some((files, acceptance, tests)) = fields else { return };
-    (bead.facts.files, bead.facts.tests) = (paths(files), paths(tests));
+    let mut task = Task::default();
+    plan::add_files(&mut task, files);
+    plan::add_tests(&mut task, tests);
+    (bead.facts.files, bead.facts.tests) = (task.files, task.tests);
     if bead.acceptance.is_empty() && !acceptance.is_empty() {
         bead.acceptance.push(acceptance.to_owned());
     }
-}
-
-fn paths(text: &str) -> Vec<String> {
-    let words = text.split(|c: char| c.is_whitespace() || ",;`".contains(c));
-    words.filter(|word| word.trim_end_matches('.').contains('.')).map(str::to_owned).collect()
 }

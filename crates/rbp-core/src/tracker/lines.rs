@@ -43,7 +43,7 @@ impl Lines {
                 let error = if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|m| line.starts_with(m))
                 {
                     Error::new("the tracker holds an unresolved merge conflict")
-                        .help("delete the marker lines; of two lines with one id, the later counts")
+                        .help("delete the marker lines; of two lines with one id, the newer counts")
                 } else {
                     Error::new(format!("cannot read this line of the tracker: {cause}"))
                         .help("each line must be one whole JSON record; mend it or delete it")
