@@ -16,7 +16,7 @@ const DONE_CHECK: &str = "done-check.json";
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PlanInput {
-    /// Absolute, or relative to the project.
+    /// As a command line gives it: absolute, or relative to `-C DIR` or else the current folder.
     Path(PathBuf),
     Bytes(Vec<u8>),
 }
@@ -44,7 +44,7 @@ impl Project {
         let (text, source) = self.read_source(&path)?;
         let mut reading = plan::read(&text, source.as_deref(), from, ui)?;
         let done_check = path.with_file_name(DONE_CHECK);
-        if reading.plan.format == Format::Phoenix && self.root.join(&done_check).is_file() {
+        if reading.plan.format == Format::Phoenix && self.start.join(&done_check).is_file() {
             let (check, warnings) = self.read_check(&done_check)?;
             reading.plan.done_check = Some(check);
             reading.warnings.extend(warnings);
@@ -72,7 +72,7 @@ impl Project {
 
     /// A file's text and the one name that it has however it was spelled. A pipe has no name.
     fn read_source(&self, path: &Path) -> Result<(String, Option<String>)> {
-        let full = self.root.join(path);
+        let full = self.start.join(path);
         if full.is_dir() {
             let error = Error::new(format!("{} is a folder", path.display()));
             return Err(error.help("name the plan file in it, such as tasks.md"));

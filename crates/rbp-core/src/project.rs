@@ -23,6 +23,8 @@ pub struct Options {
 pub struct Project {
     /// Absolute. It may lie below the top of its git repository.
     pub(crate) root: PathBuf,
+    /// Where a path on the command line starts from: `-C DIR`, or else the current folder.
+    pub(crate) start: PathBuf,
     pub(crate) settings: Settings,
     /// A flag or variable gave the test command, so it outranks the plan's own.
     pub(crate) test_command_forced: bool,
@@ -54,6 +56,7 @@ impl Project {
         Ok(Self {
             state: root.ancestors().find_map(git_common_dir).map(|git| git.join("rbp")),
             root,
+            start: options.dir.clone().unwrap_or_default(),
             settings: loaded.settings,
             test_command_forced: loaded.test_command_forced,
             compat: options.compat,

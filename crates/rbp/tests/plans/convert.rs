@@ -32,6 +32,7 @@ fn importing_again_by_any_path_or_pipe_gives_the_same_beads() {
     let stored = project.read(".beads/issues.jsonl");
     for line in [
         "spec-to-beads \"$PWD/plans/../plans/spec.md\"",
+        "cd plans && spec-to-beads spec.md",
         "cd .. && spec-to-beads -C project plans/spec.md",
         "spec-to-beads --dry-run plans/spec.md | spec-to-beads -",
     ] {
