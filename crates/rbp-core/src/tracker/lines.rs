@@ -152,6 +152,10 @@ fn entry(line: &str, at: usize) -> serde_json::Result<Option<(String, Entry)>> {
     if line.is_empty() || line.starts_with('#') || line.starts_with("//") {
         return Ok(None);
     }
+    // An array of records must not pass for a file with none.
+    if line.starts_with('[') && line.contains("\"id\"") {
+        return Err(serde::de::Error::custom("it is an array"));
+    }
     if !line.starts_with('{') {
         return serde_json::from_str::<IgnoredAny>(line).map(|_| None);
     }

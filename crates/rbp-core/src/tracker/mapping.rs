@@ -44,9 +44,14 @@ pub(super) fn read(record: &Record) -> serde_json::Result<(Bead, bool)> {
             [true, _] => Ui::Keyword,
             _ => Ui::No,
         };
-        if bead.status == Status::Closed && !record.close_reason.is_empty() {
-            bead.standing.reason = Some(record.close_reason.clone());
-        }
+        bead.standing.reason = match (bead.status, record.defer_until) {
+            (Status::Closed, _) => Some(record.close_reason.clone()).filter(|why| !why.is_empty()),
+            (Status::Parked, Some(until)) => Some(format!("deferred until {until}")),
+            (Status::Parked, _) => {
+                Some(format!("its status in the tracker is {:?}", record.status))
+            }
+            _ => None,
+        };
     }
     Ok((bead, known))
 }

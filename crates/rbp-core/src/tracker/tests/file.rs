@@ -43,6 +43,7 @@ fn a_line_that_cannot_be_read_is_named_and_the_file_left_alone() {
     for (line, message) in [
         (r#"{"id":"x-2","tit"#, "cannot read this line"),
         (r#"{"id":"x-2","priority":"high"}"#, "cannot read this line"),
+        (r#"[{"id":"x-2"}]"#, "it is an array"),
         ("<<<<<<< HEAD", "merge conflict"),
         (r#"{"id":"x","design":"rbp-data: {\"version\":2,\"id\":\"x\"}"}"#, "a newer rbp"),
     ] {
@@ -85,7 +86,10 @@ fn holds_and_bds_own_plumbing_are_not_handed_out() {
         r#""defer_until":"2001-01-01T00:00:00Z","dependencies":[{"depends_on_id":"x-0","type":"related"}]"#,
     ];
     let records = lines.iter().zip(0..).map(|(rest, n)| format!("{{\"id\":\"x-{n}\",{rest}}}\n"));
-    assert_eq!(ready(&with_file(records.collect::<String>()).board()), ["x-7"]);
+    let board = with_file(records.collect::<String>()).board();
+    assert_eq!(ready(&board), ["x-7"]);
+    let reason = board.get("x-1").unwrap().standing.reason.as_deref();
+    assert_eq!(reason, Some("its status in the tracker is \"in_review\""));
 }
 
 #[test]
