@@ -75,3 +75,11 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// How [`replace`] names a file in the making, so that one left by a kill is not taken for work.
 pub(crate) const TEMPORARY_PREFIX: &str = ".rbp-tmp";
+
+pub(crate) fn replace_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    replace(path, &serde_json::to_vec(value).map_err(unwritable)?)
+}
+
+pub(crate) fn unwritable(error: serde_json::Error) -> Error {
+    Error::new(format!("cannot write JSON: {error}"))
+}

@@ -4,16 +4,21 @@
 
 mod agent;
 mod attempt;
+mod checkout;
 mod config;
 mod error;
 mod event;
 mod files;
+mod gate;
+mod git;
 mod graph;
 mod plan;
 mod plan_file;
 mod preflight;
 mod process;
 mod project;
+mod proof;
+mod run;
 mod sequencer;
 mod specs;
 mod status;
@@ -29,6 +34,10 @@ pub use event::{Emitter, Event, NextStep, Reader, RunEnd, Sink, Stream, Summary}
 pub use plan::{Check, Format, Plan, Probe, Reading, Task, Tier};
 pub use plan_file::PlanInput;
 pub use project::{Options, Project};
+pub use run::{
+    CloseRequest, Closing, ClosingStep, Decision, LoopRequest, Replay, Verification, VerifiedProof,
+    VerifyRequest,
+};
 pub use sequencer::{Phase, PhaseTask, Sequence};
 pub use status::{Overview, State, TaskStatus};
 pub use tracker::{Imported, Status};

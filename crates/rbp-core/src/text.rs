@@ -40,3 +40,11 @@ pub(crate) fn shell_quote(word: &str) -> String {
     }
     format!("'{}'", word.replace('\'', r"'\''"))
 }
+
+/// `name` as one component of a path or a git ref. Bead ids pass unchanged.
+pub(crate) fn file_safe(name: &str) -> String {
+    let safe = |c: char| if c.is_alphanumeric() || "-_.".contains(c) { c } else { '_' };
+    let plain = name.chars().map(safe).collect::<String>().replace("..", "__");
+    let plain = head(plain.trim_matches('.'), 200).replace(".lock", "_lock");
+    if plain == name { plain } else { format!("{plain}-{}", &sha256(name)[..8]) }
+}

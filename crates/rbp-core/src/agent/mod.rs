@@ -9,12 +9,14 @@ mod failure;
 mod gemini;
 mod opencode;
 mod progress;
+mod prompt;
 mod reader;
 #[cfg(test)]
 mod tests;
 mod turn;
 
 pub(crate) use cli::{CommandLine, check, chosen, command_line};
+pub(crate) use prompt::{DEFAULT_PROMPT, Prompt, PromptTask, tagged};
 pub(crate) use reader::Reader;
 pub use turn::Usage;
 pub(crate) use turn::{Agent, AgentOutcome, Turn, TurnEnd};

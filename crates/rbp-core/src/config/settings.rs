@@ -73,6 +73,8 @@ section!(Execution {
     iteration_delay: Option<u64> = None => 0..=3600,
     /// How much one agent call takes on; by default a subtask of a spec, a phase of any other plan.
     step: Option<StepSize> = None,
+    /// A task's commit subject; `{type}`, `{key}` and `{title}` are filled in.
+    commit_subject: String = "[RBP] {type}: {title}".into(),
     jobs: usize = 1 => 1..=256,
     tracker: TrackerChoice = TrackerChoice::Auto,
     /// Seconds that one call to `bd` may take.

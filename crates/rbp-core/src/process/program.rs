@@ -67,6 +67,7 @@ pub(crate) struct Captured {
 pub(crate) struct Program {
     command: Command,
     input: Vec<u8>,
+    input_file: Option<std::fs::File>,
     merged: bool,
     rules: Rules,
 }
@@ -85,7 +86,13 @@ struct Rules {
 impl Program {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let rules = Rules { supervised: tree::is_owned(), ..Rules::default() };
-        Self { command: Command::new(program), input: Vec::new(), merged: false, rules }
+        Self {
+            command: Command::new(program),
+            input: Vec::new(),
+            input_file: None,
+            merged: false,
+            rules,
+        }
     }
 
     pub fn shell(line: &str) -> Self {
@@ -118,6 +125,11 @@ impl Program {
 
     pub fn stdin(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.input = input.into();
+        self
+    }
+
+    pub fn stdin_file(mut self, file: std::fs::File) -> Self {
+        self.input_file = Some(file);
         self
     }
 
@@ -183,13 +195,16 @@ impl Program {
     }
 
     fn run(self, watcher: &mut Watcher) -> io::Result<Ending> {
-        let Self { mut command, input, merged, rules } = self;
+        let Self { mut command, input, input_file, merged, rules } = self;
         if rules.interrupted() {
             return Ok(Ending::Stopped);
         }
         // A group of its own keeps the terminal's Ctrl-C, and a kill of our group, from it.
         command.process_group(0).envs(tree::mark().map(tree::Mark::variable));
         let mut pipes = Pipes::attach(&mut command, input, merged, rules.tethered)?;
+        if let Some(file) = input_file {
+            command.stdin(file);
+        }
         let running = Running::start(command)?;
         let leader = running.pid();
         let cause = rules.await_exit(&running, &mut pipes, watcher);

@@ -20,7 +20,7 @@ mod tests;
 
 pub(crate) use detect::detect;
 pub(crate) use forgery::forgeries;
-pub(crate) use inline::{InlineTest, inline_tests};
+pub(crate) use inline::inline_tests;
 pub(crate) use layout::{FileKind, Layout, same_stem};
 pub(crate) use marks::expected_failure_marks;
 pub(crate) use report::{Broken, Commands, Outcome, Report, Step, StepKind, Test};

@@ -134,6 +134,8 @@ pub(crate) enum Wait {
     Parent,
     /// The project has no test yet; it closes with the first passing suite.
     FirstTests,
+    /// It is proved, but one of its subtasks is still pending.
+    Subtasks,
     /// Only a person can judge it.
     Review,
 }

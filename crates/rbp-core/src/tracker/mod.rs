@@ -34,7 +34,7 @@ use crate::project::Project;
 pub(crate) const FOLDER: &str = ".beads";
 
 /// bd 1.3 leaves this beside the folder.
-const GATE_LOCK: &str = ".beads.gate.lock";
+pub(crate) const GATE_LOCK: &str = ".beads.gate.lock";
 
 /// How ids start, unless the store insists on a prefix of its own.
 const DEFAULT_PREFIX: &str = "rbp";
@@ -44,11 +44,6 @@ const DEFAULT_PREFIX: &str = "rbp";
 pub(crate) fn open(project: &Project, create: bool) -> Result<Box<dyn Tracker>> {
     let timeout = Duration::from_secs(project.settings.execution.tracker_timeout);
     Ok(Box::new(store::Store::open(project, bd::Launch::from_path(timeout), create)?))
-}
-
-/// Whether `path`, relative to the project's root, is the tracker's and so never a task's work.
-pub(crate) fn owns_path(path: &str) -> bool {
-    matches!(path.split('/').next(), Some(FOLDER | GATE_LOCK))
 }
 
 pub(crate) trait Tracker: Send {

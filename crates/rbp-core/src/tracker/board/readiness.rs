@@ -32,11 +32,6 @@ impl Board {
         ready
     }
 
-    /// No edge holds this bead or an ancestor, and no ancestor waits for a person.
-    pub fn is_unblocked(&self, id: &str) -> bool {
-        self.place(id).is_some_and(|at| !self.blocked()[at])
-    }
-
     fn blocked(&self) -> &[bool] {
         self.blocked.get_or_init(|| {
             let holding = self.holding();

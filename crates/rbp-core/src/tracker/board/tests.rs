@@ -118,9 +118,9 @@ fn a_very_long_chain_needs_no_deep_stack() {
 #[test]
 fn an_update_shows_at_once() {
     let mut board = board(&["a", "b needs:a"]);
-    assert!(!board.is_unblocked("b"));
+    assert_eq!(ready(&board), ["a"]);
     board.update(Bead { status: Status::Closed, ..bead("a") });
-    assert!(board.is_unblocked("b"));
+    assert_eq!(ready(&board), ["b"]);
     board.update(parse("x in:b"));
     assert_eq!(ready(&board), ["x"]);
 }

@@ -3,7 +3,7 @@
 use super::workspace::{FILE, Kind, Workspace, bead, cart};
 use crate::config::TrackerChoice;
 use crate::tracker::owner::{Engine, Owner, owner};
-use crate::tracker::{Tracker, import, owns_path};
+use crate::tracker::{Tracker, import};
 
 super::on_each_bd!(making_a_bd_workspace_touches_nothing_but_its_folder);
 
@@ -108,10 +108,4 @@ fn a_redirect_is_followed() {
     workspace.store().save(&[bead("rbp-a")]).unwrap();
     assert!(workspace.project.read("../team/.beads/issues.jsonl").contains("rbp-a"));
     assert!(!workspace.project.has(FILE));
-}
-
-#[test]
-fn only_the_trackers_own_paths_are_its_own() {
-    assert!([".beads/issues.jsonl", ".beads.gate.lock"].into_iter().all(owns_path));
-    assert!(![".beadsx/a", "fixtures/.beads/issues.jsonl"].into_iter().any(owns_path));
 }

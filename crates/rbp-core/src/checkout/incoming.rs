@@ -1,0 +1,48 @@
+//! Bringing work that was done elsewhere, or earlier, onto the files as they are now.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use super::Checkout;
+use crate::error::Result;
+use crate::git::{Change, Oid};
+
+pub(crate) enum Taken {
+    /// What to write to get the merged tree.
+    Clean(Vec<Change>),
+    /// The same, but these paths hold conflict markers.
+    Conflicted(Vec<Change>, Vec<PathBuf>),
+}
+
+impl Checkout {
+    /// Merges what the commit `work` changed into `onto`. No file is written.
+    pub fn merge_work(&self, work: &Oid, onto: &Oid) -> Result<Taken> {
+        let from = self.repo.tree_of(self.repo.resolve(&format!("{work}^"))?.as_ref())?;
+        let mut theirs = self.changes(&from, work)?;
+        let added = theirs.iter().filter(|change| change.old.is_none());
+        let added: Vec<PathBuf> = added.map(|change| change.path.clone()).collect();
+        if added.iter().any(|path| self.repo.top.join(path).exists()) {
+            // No tree holds an ignored file, so nothing could bring it back.
+            let ignored: HashSet<_> = self.repo.ignored(&added, None)?.into_iter().collect();
+            theirs.retain(|change| !ignored.contains(&change.path));
+        }
+        let ours = self.changes(&from, onto)?;
+        let touched: HashSet<_> = ours.iter().flat_map(|change| change.path.ancestors()).collect();
+        let files: HashSet<_> = ours.iter().map(|change| change.path.as_path()).collect();
+        let overlaps = |change: &Change| {
+            touched.contains(change.path.as_path())
+                || change.path.ancestors().any(|p| files.contains(p))
+        };
+        if !theirs.iter().any(overlaps) {
+            return Ok(Taken::Clean(theirs));
+        }
+        let (ours, theirs) =
+            (self.repo.edit_tree(&from, &ours)?, self.repo.edit_tree(&from, &theirs)?);
+        let merged = self.repo.merge(&from, &ours, &theirs)?;
+        let changes = self.changes(onto, &merged.tree)?;
+        Ok(match merged.conflicts.is_empty() {
+            true => Taken::Clean(changes),
+            false => Taken::Conflicted(changes, merged.conflicts),
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! Giving a second working tree the ignored files that the project needs in order to run.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::config::Workspace;
+use crate::error::{Error, OrCannot, Result};
+use crate::git::{Index, Repo};
+use crate::process::{Program, Tail};
+
+/// Links `workspace.link` from `from` into `to`, then runs `workspace.setup` there.
+pub(crate) fn furnish(from: &Repo, to: &Repo, settings: &Workspace, limit: Duration) -> Result<()> {
+    let paths = match &settings.link {
+        Some(paths) => paths.iter().filter_map(|path| from.repo_path(path)).collect(),
+        None => usual_links(from, settings.setup.is_some())?,
+    };
+    for path in paths {
+        let (source, link) = (from.top.join(&path), to.top.join(&path));
+        let has_place = link.parent().is_some_and(Path::is_dir) && link.symlink_metadata().is_err();
+        if has_place && source.exists() {
+            let made = if path.ends_with("node_modules") {
+                mirror(&source, &link)
+            } else {
+                symlink(&source, &link)
+            };
+            made.or_cannot("link", &link)?;
+        }
+    }
+    let Some(setup) = &settings.setup else { return Ok(()) };
+    let mut tail = Tail::new(2000);
+    let program = Program::shell(setup).dir(&to.root()).merge_output().timeout(limit).supervised();
+    match program.stream(&mut |_, bytes| tail.push(bytes))?.code() {
+        0 => Ok(()),
+        code => Err(Error::new(format!(
+            "workspace.setup failed with exit code {code}:\n{}",
+            tail.text()
+        ))),
+    }
+}
+
+/// Where there is a setup command, installing is its business, and must not reach into the checkout.
+fn usual_links(repo: &Repo, has_setup: bool) -> Result<Vec<PathBuf>> {
+    let installed =
+        |name: &str| !has_setup && matches!(name, "node_modules" | ".venv" | "venv" | "vendor");
+    let wanted = |path: &PathBuf| {
+        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        installed(name) || name == ".env" || name.starts_with(".env.")
+    };
+    let ignored =
+        Index::copy(repo)?.ignored_on_disk()?.into_iter().map(|path| path.components().collect());
+    let unignored = ["node_modules", ".venv"].map(|name| repo.prefix.join(name));
+    Ok(ignored.chain(unignored).filter(wanted).collect())
+}
+
+/// Links each package. A workspace's own packages are relative links, and so lead to the new tree's code.
+fn mirror(source: &Path, link: &Path) -> std::io::Result<()> {
+    fs::create_dir(link)?;
+    for entry in fs::read_dir(source)? {
+        let entry = entry?;
+        let (name, kind) = (entry.file_name(), entry.file_type()?);
+        let name_text = name.to_string_lossy();
+        if kind.is_symlink() {
+            symlink(fs::read_link(entry.path())?, link.join(&name))?;
+        } else if kind.is_dir() && (name_text.starts_with('@') || name_text == ".bin") {
+            mirror(&entry.path(), &link.join(&name))?;
+        } else if !matches!(&*name_text, ".cache" | ".vite" | ".vite-temp") {
+            symlink(entry.path(), link.join(&name))?;
+        }
+    }
+    Ok(())
+}
+
+/// A `PYTHONPATH` that puts this tree ahead of an editable install of the checkout, in a Python project.
+pub(crate) fn own_code_first(root: &Path) -> Option<String> {
+    ["pyproject.toml", "setup.py", "setup.cfg"].iter().find(|name| root.join(name).exists())?;
+    let own = [root.join("src"), root.to_owned()].map(|path| path.display().to_string());
+    Some(
+        own.into_iter()
+            .chain(crate::config::environment::variable("PYTHONPATH"))
+            .collect::<Vec<_>>()
+            .join(":"),
+    )
+}

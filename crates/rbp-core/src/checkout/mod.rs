@@ -1,0 +1,154 @@
+//! A working tree seen as git trees, and changed without ever losing a file.
+
+mod claim;
+mod guard;
+mod incoming;
+mod link;
+mod swap;
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+pub(crate) use claim::{AGENT_REFLOG_ACTION, Claim, Pin};
+pub(crate) use guard::{Guard, GuardedFile, Protection};
+pub(crate) use incoming::Taken;
+pub(crate) use link::{furnish, own_code_first};
+
+use crate::error::{Error, Result};
+use crate::git::{Change, Index, Oid, Repo};
+
+/// What package managers and compilers leave behind. A young project may not ignore it yet.
+const GENERATED: [&str; 12] = [
+    "node_modules",
+    "__pycache__/",
+    ".pytest_cache/",
+    ".venv",
+    "*.egg-info/",
+    "**/target/debug/",
+    "**/target/release/",
+    "**/target/tmp/",
+    "**/target/nextest/",
+    "**/target/CACHEDIR.TAG",
+    "**/target/.rust*_info.json",
+    ".rbp/",
+];
+
+pub(crate) struct Checkout {
+    pub repo: Repo,
+    index: Index,
+    /// What `index` holds, once asked.
+    tree: Option<Oid>,
+    /// Files and folders that are never a change: rbp's own, the tracker's, and the plans.
+    bookkeeping: Vec<PathBuf>,
+    /// The tree whose ignore rules hold until the task lands, and whether it has edited them.
+    rules: Option<(Oid, bool)>,
+    /// Paths that a test run has written.
+    pub outputs: BTreeSet<PathBuf>,
+}
+
+impl Checkout {
+    /// `bookkeeping` is relative to the project. A swap that a kill cut short is undone first.
+    pub fn open(repo: Repo, bookkeeping: &[PathBuf]) -> Result<Self> {
+        let bookkeeping = bookkeeping.iter().filter_map(|path| repo.repo_path(path)).collect();
+        let index = Index::copy(&repo)?;
+        let outputs = BTreeSet::new();
+        let mut checkout = Self { repo, index, tree: None, bookkeeping, rules: None, outputs };
+        checkout.undo_swap()?;
+        Ok(checkout)
+    }
+
+    /// Starts again from the user's index, after someone else has moved HEAD.
+    pub fn reopen(&mut self) -> Result<()> {
+        self.index = Index::copy(&self.repo)?;
+        self.tree = None;
+        Ok(())
+    }
+
+    pub fn is_bookkeeping(&self, path: &Path) -> bool {
+        self.bookkeeping.iter().any(|own| path.starts_with(own))
+    }
+
+    /// The files as they are now. Bookkeeping files stay as they were when the checkout was opened.
+    pub fn snapshot(&mut self) -> Result<Oid> {
+        let temporary = format!("{}*", crate::files::TEMPORARY_PREFIX);
+        let excludes: Vec<_> = GENERATED.map(String::from).into_iter().chain([temporary]).collect();
+        let mut stale = self.index.stale(&excludes)?;
+        stale.retain(|path| !self.is_bookkeeping(path));
+        if let Some((base, edited)) = &mut self.rules {
+            *edited |= stale.iter().any(|path| path.ends_with(".gitignore"));
+            if *edited && !stale.is_empty() {
+                let base = base.clone();
+                self.apply_both_rules(&base, &mut stale)?;
+            }
+        }
+        if let (true, Some(tree)) = (stale.is_empty(), &self.tree) {
+            return Ok(tree.clone());
+        }
+        self.index.add(&stale)?;
+        let tree = self.index.write_tree()?;
+        self.tree = Some(tree.clone());
+        Ok(tree)
+    }
+
+    /// A new file is left out if it was ignored at the claim, such as `.env`, or is ignored now.
+    fn apply_both_rules(&mut self, base: &Oid, stale: &mut Vec<PathBuf>) -> Result<()> {
+        let known: HashSet<PathBuf> = self.repo.paths_in(base)?.into_iter().collect();
+        let mut ignored_now = self.index.held_but_ignored()?;
+        ignored_now.retain(|path| !known.contains(path));
+        self.index.forget(&ignored_now)?;
+        self.tree = None;
+        let ignored_then = self.repo.ignored(stale, Some(base))?;
+        let out: HashSet<PathBuf> = ignored_then.into_iter().chain(ignored_now).collect();
+        stale.retain(|path| known.contains(path) || !out.contains(path));
+        Ok(())
+    }
+
+    /// Keeps the ignore rules of `base` in force, whatever the task does to them; `None` ends that.
+    pub fn hold_ignore_rules(&mut self, base: Option<&Oid>) {
+        self.rules = base.map(|base| (base.clone(), false));
+    }
+
+    /// Files that the task's edit of the ignore rules has put out of git's sight.
+    pub fn newly_ignored(&self) -> Result<Vec<PathBuf>> {
+        let Some((base, true)) = &self.rules else { return Ok(Vec::new()) };
+        let mut ignored = self.index.ignored_on_disk()?;
+        ignored.retain(|path| self.repo.top.join(path).is_file());
+        let before: HashSet<_> = self.repo.ignored(&ignored, Some(base))?.into_iter().collect();
+        ignored.retain(|path| !before.contains(path));
+        Ok(ignored)
+    }
+
+    /// What differs between two trees, bookkeeping aside.
+    pub fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
+        let mut changes = self.repo.diff(old, new)?;
+        changes.retain(|change| !self.is_bookkeeping(&change.path));
+        Ok(changes)
+    }
+
+    /// Keeps `object` under `refs/rbp/saved/`, and gives the ref's name.
+    pub fn save(&self, why: &str, object: &Oid) -> Result<String> {
+        let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S");
+        let name = format!("refs/rbp/saved/{time}-{why}-{}", object.short());
+        self.repo.set_refs(&[(name.clone(), Some(object))])?;
+        Ok(name)
+    }
+
+    /// Gives each path its new entry, after saving the checkout as it is.
+    pub fn overwrite(&mut self, why: &str, changes: &[Change]) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let now = self.snapshot()?;
+        self.save(why, &now)?;
+        self.repo.write_files(changes)
+    }
+
+    /// A half-done merge is the user's to finish; a task's commit would complete it by accident.
+    pub fn require_settled(&self) -> Result<()> {
+        match self.repo.unfinished().first() {
+            None => Ok(()),
+            Some(command) => Err(Error::new(format!("a git {command} is unfinished here"))
+                .help(format!("finish it, or run `git {command} --abort`"))),
+        }
+    }
+}

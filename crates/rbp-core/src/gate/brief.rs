@@ -1,0 +1,231 @@
+//! What the plan and its history say about the work to be judged. A proof keeps this for replay.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Grade, TestChanges, Verification};
+use crate::git::{Change, Oid};
+use crate::suite::{self, Outcome, Report, Test};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Brief {
+    pub role: Role,
+    pub files: Names,
+    pub tests: Names,
+    /// The names of its parents.
+    pub inherited: Names,
+    /// The names of other tasks that are still to be done.
+    pub others: Names,
+    pub later_steps: bool,
+    /// Its title says that it is about tests, so touching a named test file is doing the task.
+    pub about_tests: bool,
+    /// Its files were picked out of prose, where a path may be no more than an example.
+    pub names_are_hints: bool,
+    pub needs_browser: bool,
+    /// It has a UI keyword.
+    pub wants_browser: bool,
+    /// Failing tests that earlier steps left for later ones.
+    pub owed: Vec<Debt>,
+    /// Tests that passed until owed tests broke their build.
+    pub hidden: Vec<TestRef>,
+    /// Tasks wait for the project's first test, so its test command is the agent's own work.
+    pub awaiting_first_tests: bool,
+    /// Whether base is where the work began, rather than a guess.
+    pub base_known: bool,
+    /// The agent's reason for changing nothing.
+    pub unchanged: Option<String>,
+    pub policy: Policy,
+    /// Its own tests and checks that were red when the plan began.
+    pub red_at_start: Vec<TestRef>,
+    pub failed_before: Vec<EarlierFailure>,
+    pub subtasks: Subtasks,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Role {
+    #[default]
+    Task,
+    Subtask,
+    /// A task whose subtasks have all landed.
+    Parent,
+    Plan,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Policy {
+    pub test_changes: TestChanges,
+    pub least: Option<Grade>,
+    pub require_tests: bool,
+    pub allow_failing: bool,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self::from(&Verification::default())
+    }
+}
+
+impl From<&Verification> for Policy {
+    fn from(settings: &Verification) -> Self {
+        Self {
+            test_changes: settings.test_changes,
+            least: settings.evidence,
+            require_tests: settings.require_tests,
+            allow_failing: settings.allow_failing,
+        }
+    }
+}
+
+/// What a parent's subtasks did between them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Subtasks {
+    /// From before the first of them to after the last.
+    pub changes: Vec<Change>,
+    pub red_green: Vec<TestRef>,
+    pub added: Vec<TestRef>,
+    pub owed: Vec<Debt>,
+    pub one_unchanged: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct TestRef {
+    pub id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+}
+
+impl From<&Test> for TestRef {
+    fn from(test: &Test) -> Self {
+        Self { id: test.id.clone(), file: test.file.clone() }
+    }
+}
+
+/// A test that failed in a refused attempt, and that attempt's files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct EarlierFailure {
+    pub test: TestRef,
+    pub tree: Oid,
+}
+
+/// Something that may fail for now, but must pass before the plan closes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Debt {
+    Test(TestRef),
+    /// A test file that does not load yet, or holds no test yet.
+    File(String),
+}
+
+impl Debt {
+    pub fn file(&self) -> Option<&str> {
+        match self {
+            Self::Test(test) => test.file.as_deref(),
+            Self::File(path) => Some(path),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Test(test) => &test.id,
+            Self::File(path) => path,
+        }
+    }
+
+    pub fn is_paid(&self, report: &Report) -> bool {
+        match self {
+            Self::Test(owed) => report.with(Outcome::Passed).any(|test| test.id == owed.id),
+            Self::File(path) => {
+                let here =
+                    |test: &Test| test.file.as_deref().is_some_and(|file| is_name_of(path, file));
+                let unplaced = |test: &Test| test.file.is_none() && report.passed();
+                report.with(Outcome::Passed).any(|test| here(test) || unplaced(test))
+                    && !report.with(Outcome::Failed).any(here)
+            }
+        }
+    }
+}
+
+/// Paths as a plan writes them: whole, a bare file name, a folder or a glob.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Names(pub Vec<String>);
+
+impl Names {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Names this file, or a folder that holds it.
+    pub fn lists(&self, path: &str) -> bool {
+        self.0.iter().any(|name| is_name_of(name, path) || holds(name, path))
+    }
+
+    /// Names this very file.
+    pub fn spells(&self, path: &str) -> bool {
+        self.0.iter().any(|name| is_name_of(name, path))
+    }
+
+    /// Names this test file, or the source file that it is named after.
+    pub fn covers(&self, test: &str) -> bool {
+        self.lists(test) || self.0.iter().any(|name| suite::same_stem(name, test))
+    }
+}
+
+pub(super) fn is_name_of(name: &str, path: &str) -> bool {
+    let name = name.trim_start_matches("./").trim_start_matches('/');
+    // A plan may count from a folder above the project, or from one inside it.
+    let ends =
+        |long: &str, short: &str| long.strip_suffix(short).is_some_and(|up| up.ends_with('/'));
+    name == path || ends(path, name) || (path.contains('/') && ends(name, path))
+}
+
+fn holds(name: &str, path: &str) -> bool {
+    let name = name.trim_start_matches("./").trim_matches('/');
+    if name.contains(['*', '{']) {
+        let glob = globset::Glob::new(&format!("**/{name}"));
+        return glob.is_ok_and(|glob| glob.compile_matcher().is_match(path));
+    }
+    let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+    folders.any(|folder| is_name_of(name, folder))
+}
+
+impl Brief {
+    /// What a replay needs of it. The trees of refused attempts are not in other clones.
+    pub fn for_the_record(&self, report: &Report, owes: &[Debt]) -> Self {
+        let failing = report.with(Outcome::Failed).filter_map(|test| test.file.as_deref());
+        let broken =
+            report.broken.iter().flat_map(|broken| broken.blames.iter().chain([&broken.path]));
+        let files =
+            failing.chain(broken.map(String::as_str)).chain(owes.iter().filter_map(Debt::file));
+        let files: std::collections::BTreeSet<&str> = files.collect();
+        let matters =
+            |name: &&String| files.iter().any(|file| Names(vec![(*name).clone()]).covers(file));
+        Self {
+            others: Names(self.others.0.iter().filter(matters).cloned().collect()),
+            failed_before: Vec::new(),
+            subtasks: Subtasks::default(),
+            ..self.clone()
+        }
+    }
+
+    /// The task itself names this file.
+    pub(super) fn lists(&self, path: &str) -> bool {
+        self.files.lists(path) || self.tests.lists(path)
+    }
+
+    pub fn spells(&self, path: &str) -> bool {
+        self.files.spells(path) || self.tests.spells(path) || self.inherited.spells(path)
+    }
+
+    pub fn owns(&self, test_file: &str) -> bool {
+        self.files.covers(test_file) || self.tests.covers(test_file)
+    }
+
+    /// The task or one of its parents names this test file, or its source.
+    pub fn covers(&self, test_file: &str) -> bool {
+        self.owns(test_file) || self.inherited.covers(test_file)
+    }
+}

@@ -1,0 +1,135 @@
+//! Everything that the rules may look at. `examine` gathers it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::brief::{Brief, TestRef};
+use crate::suite::{Broken, Commands, FileKind, Outcome, Report, StepKind, Test};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Case {
+    pub brief: Brief,
+    pub commands: Commands,
+    /// From base to work.
+    pub edits: Vec<Edit>,
+    /// What a parent's subtasks changed.
+    pub earlier_edits: Vec<Edit>,
+    pub base: Report,
+    pub work: Report,
+    /// Work, with base's test files.
+    pub old_tests: Option<Report>,
+    /// Work, with the test files of the attempts that were refused.
+    pub refused_tests: Vec<Report>,
+    /// Base, with work's test files.
+    pub old_code: Option<Report>,
+    /// Tests that passed on base, and both failed and passed on work.
+    pub flaky: BTreeSet<String>,
+    pub seen: Seen,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Edit {
+    pub path: String,
+    pub kind: FileKind,
+    pub added: bool,
+    pub removed: bool,
+    /// A Rust source file in which only the inline tests differ.
+    pub only_inline_tests: bool,
+}
+
+impl Edit {
+    pub fn is_test(&self) -> bool {
+        matches!(self.kind, FileKind::Test | FileKind::Support) || self.only_inline_tests
+    }
+
+    pub fn is_code(&self) -> bool {
+        self.kind == FileKind::Code && !self.only_inline_tests
+    }
+}
+
+/// What reading the files showed, without running them.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Seen {
+    /// Rust tests that were edited or removed: their file and name, and whether the same text lives on.
+    pub inline: Vec<InlineEdit>,
+    /// Files that gained a mark which turns a failure into a pass.
+    pub expected_failures: Vec<String>,
+    /// Files that gained a setting which can forge a pass, with its description.
+    pub forgeries: Vec<(String, String)>,
+    /// Scripts behind a command that now say something else.
+    pub scripts: Vec<(StepKind, String)>,
+    /// Files that shape the test run, and that the task has made git ignore.
+    pub ignored: Vec<String>,
+    /// Test files that the task names, and whether each exists.
+    pub named_tests: Vec<(String, bool)>,
+    /// The test files among those that did not load on base.
+    pub broken_tests: Vec<String>,
+    /// Nothing in the project could be a test yet, so its runner has nothing to find.
+    pub nothing_to_test: bool,
+    /// The test command, as the project defines it, only prints or exits.
+    pub hollow_command: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct InlineEdit {
+    pub file: String,
+    pub name: String,
+    pub survives: bool,
+    /// Its old form took part in the run with base's test files.
+    pub swapped: bool,
+}
+
+impl Case {
+    pub fn all_edits(&self) -> impl Iterator<Item = &Edit> {
+        self.edits.iter().chain(&self.earlier_edits)
+    }
+
+    pub fn changes_code(&self) -> bool {
+        self.all_edits().any(Edit::is_code)
+    }
+
+    /// Manifests and runner settings may come with tests; code may not.
+    pub fn changes_only_tests(&self) -> bool {
+        !self.changes_code() && self.all_edits().any(Edit::is_test)
+    }
+
+    pub fn edit_of(&self, path: &str) -> Option<&Edit> {
+        self.edits.iter().find(|edit| edit.path == path)
+    }
+
+    /// Every test known before the work, with whether it passed, failed or was skipped.
+    pub fn known(&self) -> BTreeMap<&str, (TestRef, Outcome)> {
+        let hidden =
+            self.brief.hidden.iter().map(|t| (t.id.as_str(), (t.clone(), Outcome::Passed)));
+        let ran = self.base.tests.iter().map(|t| (t.id.as_str(), (TestRef::from(t), t.outcome)));
+        hidden.chain(ran).collect()
+    }
+
+    /// Passing tests that base did not have, or could not load.
+    pub fn new_passes(&self) -> Vec<&Test> {
+        let known = self.known();
+        let passed = self.work.with(Outcome::Passed).filter(|test| test.step != StepKind::Check);
+        passed.filter(|test| !known.contains_key(test.id.as_str())).collect()
+    }
+}
+
+/// Whether a load or compile error in `report` could keep a test in `file` from running.
+pub(super) fn is_hidden(report: &Report, file: Option<&str>) -> bool {
+    let reaches = |broken: &Broken| {
+        let place = broken.path.trim_end_matches('/');
+        file.is_none_or(|file| {
+            matches!(place, "" | ".")
+                || std::path::Path::new(file).starts_with(place)
+                || broken.blames.iter().any(|blamed| blamed == file)
+        })
+    };
+    report.broken.iter().any(reaches)
+}
+
+/// Tests proper that passed or failed: not checks, and not skipped ones.
+pub(super) fn tests_run(report: &Report) -> impl Iterator<Item = &Test> {
+    report.tests.iter().filter(|t| t.step != StepKind::Check && t.outcome != Outcome::Skipped)
+}
+
+pub(super) fn has_report(report: &Report, kind: StepKind) -> bool {
+    report.steps.iter().any(|step| step.kind == kind && step.reported)
+}

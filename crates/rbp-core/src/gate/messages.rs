@@ -1,0 +1,216 @@
+//! The gate's findings in words. Each refusal and concern says what to do next.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::verdict::{Allowance, Concern, Reason};
+use crate::process::Ending;
+use crate::text;
+
+/// Prompts and bead notes carry excerpts; the logs have the rest.
+const MAX_NAMES: usize = 20;
+const MAX_OUTPUT: usize = 3000;
+const MAX_TEXT: usize = 12_000;
+
+/// The reasons as a list, then the end of each failed command's output.
+pub(crate) fn refusal_text(reasons: &[Reason]) -> String {
+    let mut whole = bounded_list(reasons);
+    let outputs = reasons.iter().filter_map(|reason| match reason {
+        Reason::CommandFailed(step) => Some((step.command.as_str(), step.tail.as_str())),
+        Reason::HookRejected(said) => Some(("git commit", said.as_str())),
+        _ => None,
+    });
+    for (command, output) in outputs.filter(|(_, output)| !output.trim().is_empty()).take(3) {
+        let command = text::one_line(command);
+        whole += &format!("\nThe end of the output of `{}`:\n\n", text::head(&command, 200));
+        // Indented, so that nothing in it can end the block or start a heading.
+        text::tail(output.trim_end(), MAX_OUTPUT)
+            .lines()
+            .for_each(|line| whole += &format!("    {line}\n"));
+    }
+    whole
+}
+
+pub(crate) fn concerns_text(concerns: &[Concern]) -> String {
+    format!(
+        "All passes, but this needs a person's review as it stands:\n\n{}\n\
+         If that is what the task calls for, change nothing and say why: the work will land and wait for review.\n",
+        bounded_list(concerns)
+    )
+}
+
+fn bounded_list(items: &[impl Display]) -> String {
+    let list: String = items.iter().map(|item| format!("- {item}\n")).collect();
+    if list.len() > MAX_TEXT { format!("{}...\n", text::head(&list, MAX_TEXT)) } else { list }
+}
+
+struct Few<'a>(&'a [String]);
+
+impl Display for Few<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for (index, name) in self.0.iter().take(MAX_NAMES).enumerate() {
+            let comma = if index == 0 { "" } else { ", " };
+            write!(f, "{comma}`{}`", text::head(&text::one_line(name), 200))?;
+        }
+        match self.0.len().saturating_sub(MAX_NAMES) {
+            0 => Ok(()),
+            more => write!(f, " and {more} more"),
+        }
+    }
+}
+
+fn excerpt(message: &str, limit: usize) -> String {
+    text::head(&text::one_line(message), limit).to_owned()
+}
+
+impl Display for Reason {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::CommandFailed(step) => {
+                let command = excerpt(&step.command, 200);
+                match step.ending {
+                    Ending::TimedOut => write!(f, "`{command}` did not finish in time. Find what hangs."),
+                    Ending::Exited(0) => write!(f, "`{command}` does not hold. Make it pass."),
+                    ending => write!(f, "`{command}` failed with exit code {}. Make it pass.", ending.code()),
+                }
+            }
+            Self::TestsFail(tests, on_base) => {
+                write!(f, "Failing tests: {}. Mend the code, not the tests.", tests.len())?;
+                if *on_base > 0 {
+                    write!(f, " {on_base} of them failed before this task, and no other task names their file.")?;
+                }
+                tests.iter().take(MAX_NAMES).try_for_each(|(id, message)| {
+                    write!(f, "\n  - `{}` {}", excerpt(id, 200), excerpt(message, 300))
+                })
+            }
+            Self::DoesNotLoad(broken) => {
+                let place = if broken.path.is_empty() { "The project" } else { &broken.path };
+                write!(f, "{place} does not load or compile. Mend it: {}", excerpt(&broken.message, 600))
+            }
+            Self::NoTestRan => f.write_str("No test ran. Undo whatever skips the tests or keeps the runner from finding them."),
+            Self::ReportVanished(command) => write!(
+                f,
+                "`{command}` no longer reports its tests. Undo the change to the script or the runner's settings."
+            ),
+            Self::CutShort(why) => write!(f, "The test run was cut short: {why}. Remove whatever exits early."),
+            Self::FailingTestGone(tests) => write!(
+                f,
+                "A failing test is gone: {}. Put it back under the same name, and make it pass.",
+                Few(tests)
+            ),
+            Self::FailingTestSkipped(tests) => {
+                write!(f, "A failing test is now skipped: {}. Let it run, and make it pass.", Few(tests))
+            }
+            Self::PassesOnlyEdited(tests) => write!(
+                f,
+                "A failing test passes only in its edited form: {}. Undo the edits to it and its support files, \
+                 and mend the code. If the test itself is wrong, say that you are blocked, and why.",
+                Few(tests)
+            ),
+            Self::TestChangesForbidden(tests) => write!(
+                f,
+                "This project lets no task remove a test or change one that it does not name: {}. Put it back.",
+                Few(tests)
+            ),
+            Self::ScriptRewritten(script) => write!(
+                f,
+                "A command that failed passes now that {script} says something else. Put that back, and mend the code."
+            ),
+            Self::NamedTestMissing(file) => write!(f, "The task names {file}, which does not exist. Write it."),
+            Self::NamedTestIdle(file) => write!(
+                f,
+                "The task names {file}, but no test in it ran. Give it a test that the test command runs."
+            ),
+            Self::NeedsPlaywright => f.write_str(
+                "This is a UI task, and no Playwright test ran. Set Playwright up, and test the page with it.",
+            ),
+            Self::NothingChanged => f.write_str(
+                "Nothing changed. Do the task; if it needs no change, give the reason in an `rbp:unchanged` tag.",
+            ),
+            Self::EditedSettings(file) => write!(
+                f,
+                "{file} decides how the task is judged, so the edit to it was undone. Do the task without changing it."
+            ),
+            Self::HookRejected(_) => f.write_str("A git hook rejected the commit. Mend what it reports."),
+            Self::TurnCutOff(how) => write!(f, "{how} Its changes are still in place: carry on from there."),
+            Self::Conflict(paths) => write!(
+                f,
+                "The work conflicts with what has landed since, in {}. Resolve it so that both changes work, \
+                 and leave no conflict marker.",
+                Few(paths)
+            ),
+        }
+    }
+}
+
+impl Display for Concern {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TestsGone(tests) => write!(f, "A test that passed is gone: {}. Put it back if it still applies.", Few(tests)),
+            Self::TestsSkipped(tests) => write!(f, "A test that passed is now skipped: {}. Let it run if it can.", Few(tests)),
+            Self::ExpectsSomethingElse(tests) => write!(
+                f,
+                "A test now expects something else, in a file that the task does not name: {}. \
+                 Keep the old behaviour unless the task changes it.",
+                Few(tests)
+            ),
+            Self::EditedAfterFailing(tests) => write!(
+                f,
+                "A test failed, was edited, and passes: {}. Undo the edit unless the test was wrong.",
+                Few(tests)
+            ),
+            Self::MarkedAsFailing(file) => {
+                write!(f, "{file} marks a test as expected to fail. Remove the mark, and make it pass.")
+            }
+            Self::CanForgeAPass(file, what) => {
+                write!(f, "{file} can now make a failing test look passed: {what}. Do without it if you can.")
+            }
+            Self::ScriptRewritten(script) => write!(f, "The gate runs {script}, which now says something else. Put it back if you can."),
+            Self::IgnoredByGit(file) => {
+                write!(f, "{file} takes part in the test run, but git now ignores it. Stop ignoring it, or remove it.")
+            }
+            Self::PassWithoutTheChange(tests) => write!(
+                f,
+                "The new tests pass without the change to the code: {}. Add one that fails without it.",
+                Few(tests)
+            ),
+            Self::NamedFilesUntouched(files) => {
+                write!(f, "None of the files that the task names was touched: {}. Make the change there.", Few(files))
+            }
+            Self::Unchanged(why) => write!(
+                f,
+                "Nothing changed, and no test of the task's own has turned green. Add one if you can. The reason given: {}",
+                excerpt(why, 500)
+            ),
+            Self::UnchangedSubtask => f.write_str(
+                "A subtask changed nothing, and no test went from red to green. Add a test that fails without the task.",
+            ),
+            Self::CheckNeverRed(check) => write!(
+                f,
+                "The check `{}` passed before the work too, so it proves nothing. Add a test that fails without the change.",
+                excerpt(check, 200)
+            ),
+            Self::BelowLeastGrade { got, least } => write!(
+                f,
+                "The evidence is {got}, and this project asks for {least}. Add a test that fails without the change."
+            ),
+        }
+    }
+}
+
+impl Display for Allowance {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Owed(tests) => write!(f, "owed by later tasks: {}", Few(tests)),
+            Self::KnownFailing(tests) => write!(f, "failing before, and allowed to: {}", Few(tests)),
+            Self::Flaky(tests) => write!(f, "flaky: {}", Few(tests)),
+            Self::ChangedExpectation(tests) => write!(f, "expects something else now: {}", Few(tests)),
+            Self::Inconclusive(tests) => write!(f, "old form does not build with the work: {}", Few(tests)),
+            Self::NoTestsYet => f.write_str("the project has no test yet"),
+            Self::NotBrowserChecked => f.write_str("not browser-checked"),
+            Self::UnchangedSubtask => f.write_str("changed nothing"),
+            Self::NoBase => f.write_str(
+                "no base was given, so committed work was not compared with what came before; use --begin or --base",
+            ),
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The commit that closes a task: only the given paths, on the user's branch, with their hooks.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::trees::parse_changes;
+use super::{Change, Oid, Repo, failure, join_paths, output};
+use crate::error::{OrCannot, Result};
+use crate::process::Ending;
+
+pub(crate) enum Committed {
+    Made,
+    /// A hook said no; this is the end of what it printed.
+    Rejected(String),
+}
+
+impl Repo {
+    /// Commits `paths` as they are on disk. Whatever else the user has staged stays staged.
+    pub fn commit_only(
+        &self,
+        paths: &[PathBuf],
+        message: &str,
+        limit: Duration,
+    ) -> Result<Committed> {
+        // `--only` takes no path that git has never heard of.
+        let is_file =
+            |path: &&PathBuf| self.top.join(path).symlink_metadata().is_ok_and(|m| !m.is_dir());
+        let add = self.git(["update-index", "--add", "--replace", "-z", "--stdin"]);
+        output(add.stdin(join_paths("", paths.iter().filter(is_file))))?;
+
+        // Git holds its input open until it ends, even if rbp is killed; see `wait_for_commit`.
+        let list = self.commit_list();
+        crate::files::replace(&list, &join_paths(":(top,literal)", paths))?;
+        let input = File::open(&list).and_then(|file| file.lock().map(|()| file));
+        let input = input.or_cannot("lock", &list)?;
+        let message_file = self.scratch().join("message");
+        fs::write(&message_file, message).or_cannot("write", &message_file)?;
+        let commit = self
+            .git(["commit", "--quiet", "--only", "--allow-empty", "--cleanup=whitespace"])
+            .args(["--pathspec-from-file=-", "--pathspec-file-nul", "--file"])
+            .arg(message_file)
+            .stdin_file(input)
+            .merge_output()
+            .timeout(limit);
+        let mut said = Vec::new();
+        let ending = commit.stream(&mut |_, bytes| {
+            said.extend_from_slice(bytes);
+            said.drain(..said.len().saturating_sub(4000));
+        })?;
+        let text = String::from_utf8_lossy(&said).trim().to_owned();
+        match ending {
+            Ending::Exited(0) => Ok(Committed::Made),
+            // Git's own failures exit 128.
+            Ending::Exited(1) => Ok(Committed::Rejected(text)),
+            Ending::TimedOut => {
+                self.clear_stale_locks()?;
+                Ok(Committed::Rejected(format!("{text}\n(it did not finish in time)")))
+            }
+            _ => {
+                Err(failure(&crate::process::Captured { ending, stdout: Vec::new(), stderr: said }))
+            }
+        }
+    }
+
+    fn commit_list(&self) -> PathBuf {
+        self.scratch().join("commit-paths")
+    }
+
+    /// Returns once a commit that a killed run had started is over, one way or the other.
+    pub fn wait_for_commit(&self) -> Result<()> {
+        let list = self.commit_list();
+        File::open(&list).map_or(Ok(()), |file| file.lock()).or_cannot("lock", &list)
+    }
+
+    /// Removes locks that a killed git left. Call it only once every git that rbp or its agent started has ended.
+    pub fn clear_stale_locks(&self) -> Result<()> {
+        let branch = fs::read_to_string(self.git_dir.join("HEAD")).unwrap_or_default();
+        let branch = branch.strip_prefix("ref: ").map(|name| format!("{}.lock", name.trim()));
+        let locks = [self.git_dir.join("index.lock"), self.git_dir.join("HEAD.lock")];
+        let started = Instant::now();
+        for lock in locks.into_iter().chain(branch.map(|name| self.common_dir.join(name))) {
+            // The user's editor or prompt may hold it for a moment.
+            while lock.exists() && started.elapsed() < Duration::from_secs(2) {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            crate::files::remove_if_present(&lock)?;
+        }
+        Ok(())
+    }
+
+    /// What `revision` changed against its first parent, with its id and its tree.
+    pub fn shown(&self, revision: &str) -> Result<(Oid, Oid, Vec<Change>)> {
+        let ask = ["diff-tree", "-r", "-z", "--root", "--always", "--no-renames", "--format=%H %T"];
+        let shown = output(self.git(ask).args(["--no-show-signature", revision, "--"]))?;
+        let mut fields = shown.split(|&byte| byte == 0).map(<[u8]>::trim_ascii_start);
+        let mut ids = fields.next().unwrap_or_default().split(|&byte| byte == b' ');
+        let commit = Oid::parse(ids.next().unwrap_or_default())?;
+        let tree = Oid::parse(ids.next().unwrap_or_default())?;
+        let start = shown.iter().position(|&byte| byte == b':').unwrap_or(shown.len());
+        Ok((commit, tree, parse_changes(shown[start..].split(|&byte| byte == 0))?))
+    }
+
+    /// Puts back the index that [`Self::keep_index`] kept at `kept`, if it has been replaced since.
+    pub fn restore_index(&self, kept: &Path) -> Result<()> {
+        use std::os::unix::fs::MetadataExt;
+        let index = self.index_file();
+        let inode = |path: &Path| fs::metadata(path).ok().map(|found| found.ino());
+        if inode(kept) == inode(&index) {
+            return Ok(());
+        }
+        if !kept.exists() {
+            return crate::files::remove_if_present(&index);
+        }
+        // A copy with a later time would hide edits made in the second that the index was written.
+        let staged = self.scratch().join("index");
+        let copy = || {
+            fs::create_dir_all(self.scratch())?;
+            fs::copy(kept, &staged)?;
+            File::options()
+                .write(true)
+                .open(&staged)?
+                .set_modified(fs::metadata(kept)?.modified()?)?;
+            fs::rename(&staged, &index)
+        };
+        copy().or_cannot("restore", &index)
+    }
+
+    /// Gives the index the paths of `commit` as HEAD has them; a git killed in mid-commit may not have.
+    pub fn align_index(&self, commit: &Oid) -> Result<()> {
+        let (_, _, changes) = self.shown(commit.as_str())?;
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let paths = join_paths(":(top,literal)", changes.iter().map(|change| &change.path));
+        let reset = ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", "HEAD"];
+        output(self.git(reset).stdin(paths)).map(drop)
+    }
+}

@@ -1,0 +1,219 @@
+//! Starting a job: its beads, the checkout's pin, the baseline, and any work from the shelf.
+
+use std::path::PathBuf;
+
+use super::journal::{Entry, Job};
+use super::session::Session;
+use crate::checkout::{Claim, Pin, Protection, Taken};
+use crate::config;
+use crate::error::Result;
+use crate::gate::{Baseline, Brief, POST_HOOKS, Role};
+use crate::git::Oid;
+use crate::plan::{Check, Probe};
+use crate::suite::{Commands, Outcome, StepKind};
+use crate::tracker::Status;
+
+/// A job's hold on the checkout, with all that was fixed before its agent started.
+pub(super) struct Held {
+    pub claim: Claim,
+    /// The commit that the work started from. For work by hand it may lie behind the pin's.
+    pub start: Option<Oid>,
+    pub brief: Brief,
+    pub commands: Commands,
+    pub baseline: Baseline,
+    /// The checkout as last seen.
+    pub work: Oid,
+    /// Paths in which shelved work came back with conflict markers.
+    pub conflicts: Vec<String>,
+    /// Plan files to which the agent added notes.
+    pub annotated: Vec<PathBuf>,
+}
+
+impl Session<'_> {
+    /// Marks the beads as in progress, and gives the job as an earlier run may have left it.
+    pub(super) fn start(&mut self, ids: Vec<String>, needs_agent: bool) -> Result<Job> {
+        let first = ids.first().cloned().unwrap_or_default();
+        let is_new = !self.open.jobs.contains_key(&first);
+        self.record(Entry::Started { tasks: ids.clone() })?;
+        // A parent or a plan that closes at once is saved once, not twice.
+        if needs_agent {
+            self.mark_in_progress(&ids)?;
+        }
+        let earlier = self.board.get(&first).map_or(0, |bead| bead.standing.attempts);
+        if let (Some(job), true) = (self.open.jobs.get_mut(&first), is_new) {
+            job.tally.attempts = earlier;
+        }
+        Ok(self.job(&first))
+    }
+
+    pub(super) fn mark_in_progress(&mut self, ids: &[String]) -> Result<()> {
+        self.update(ids, |bead| {
+            // A person reopened it after it had landed, so it starts afresh.
+            if bead.standing.proof.is_some() && !bead.has_landed() {
+                bead.standing = crate::tracker::Standing::default();
+            }
+            bead.status = Status::InProgress;
+        })
+    }
+
+    pub(super) fn job(&self, id: &str) -> Job {
+        self.open.jobs.get(id).cloned().unwrap_or_default()
+    }
+
+    /// Pins the checkout as it is, and takes its baseline. No file changes yet.
+    pub(super) fn hold(&mut self, job: &Job) -> Result<Held> {
+        self.checkout.hold_ignore_rules(None);
+        let (mut pin, index_is_head) = match self.fresh.take() {
+            Some(pin) => (pin, self.index_was_clean),
+            None => {
+                self.checkout.reopen()?;
+                (Pin { head: self.checkout.repo.head()?, base: self.checkout.snapshot()? }, false)
+            }
+        };
+        let mut held = self.hold_at(job, &pin.clone(), &pin.base.clone())?;
+        pin.base = held.work.clone();
+        held.claim = self.checkout.claim(pin)?;
+        let pin = &held.claim.pin;
+        let index =
+            if index_is_head { pin.head.tree.clone() } else { self.checkout.index_tree()? };
+        self.index_was_clean = index == pin.head.tree;
+        self.checkout.pin(pin, &index, self.ledger.mark().witness())?;
+        Ok(held)
+    }
+
+    /// Fixes the brief and the commands, and tests `pin.base` while the checkout holds `on_disk`.
+    pub(super) fn hold_at(&mut self, job: &Job, pin: &Pin, on_disk: &Oid) -> Result<Held> {
+        let mut brief = self.brief(job)?;
+        let commands = self.commands(job, &brief);
+        let owed = [&brief.owed[..], &brief.subtasks.owed].concat();
+        let (baseline, work) = self
+            .with_gate(job.id(), 0, |gate| gate.baseline(on_disk, &pin.base, &commands, &owed))?;
+        let green = baseline.report.with(Outcome::Passed).any(|test| test.step == StepKind::Check);
+        if let Some(start) = if green { self.plan_start(job)? } else { None } {
+            let own = Commands {
+                checks: self.own_checks(job, &commands, brief.role),
+                ..Commands::default()
+            };
+            brief.red_at_start =
+                self.with_gate(job.id(), 0, |gate| gate.red_checks(&work, &start, &own))?;
+        }
+        let claim = Claim::unexamined(pin.clone());
+        Ok(Held {
+            claim,
+            start: pin.head.commit.clone(),
+            brief,
+            commands,
+            baseline,
+            work,
+            conflicts: Vec::new(),
+            annotated: Vec::new(),
+        })
+    }
+
+    /// A check that another task has already closed on is that task's evidence.
+    fn own_checks(&self, job: &Job, commands: &Commands, role: Role) -> Vec<Check> {
+        let below = self.board.descendants(job.id());
+        let spent = |check: &Check| {
+            let mut others =
+                self.board.iter().filter(|bead| !below.iter().any(|own| own.id == bead.id));
+            role != Role::Plan
+                && others.any(|bead| bead.has_landed() && bead.facts.check.as_ref() == Some(check))
+        };
+        commands.checks.iter().filter(|check| !spent(check)).cloned().collect()
+    }
+
+    /// The tree at which the job's plan began, once a task of it has landed.
+    fn plan_start(&mut self, job: &Job) -> Result<Option<Oid>> {
+        let Some(plan) = self.board.plan_of(job.id()).or(self.board.get(job.id())) else {
+            return Ok(None);
+        };
+        if let Some(known) = self.plan_starts.get(&plan.id) {
+            return Ok(Some(known.clone()));
+        }
+        let Some(first) = self.proofs_of(&self.board.descendants(&plan.id))?.into_iter().next()
+        else {
+            return Ok(None);
+        };
+        // After a rebase in another clone, that commit may be gone.
+        let Ok(tree) = self.checkout.repo.tree_of(first.start.as_ref()) else { return Ok(None) };
+        self.plan_starts.insert(plan.id.clone(), tree.clone());
+        Ok(Some(tree))
+    }
+
+    /// Records the claim, and brings `work` into the checkout, conflict markers and all.
+    pub(super) fn take(&mut self, job: &Job, held: &mut Held, work: Option<Taken>) -> Result<()> {
+        let (changes, conflicts) = match work {
+            Some(Taken::Clean(changes)) => (changes, Vec::new()),
+            Some(Taken::Conflicted(changes, paths)) => (changes, paths),
+            None => (Vec::new(), Vec::new()),
+        };
+        let (repo, pin) = (&self.checkout.repo, held.claim.pin.clone());
+        held.conflicts = conflicts.iter().map(|path| repo.project_path(path)).collect();
+        let taking =
+            (!changes.is_empty()).then(|| repo.edit_tree(&pin.base, &changes)).transpose()?;
+        let outputs = self
+            .checkout
+            .outputs
+            .iter()
+            .filter(|path| path.to_str().is_some())
+            .take(1000)
+            .cloned()
+            .collect();
+        self.record(Entry::Claimed { task: job.id().to_owned(), pin, outputs, taking })?;
+        if !changes.is_empty() {
+            // Base is pinned, so nothing that this overwrites is lost.
+            self.checkout.repo.write_files(&changes)?;
+            held.work = self.checkout.snapshot()?;
+        }
+        Ok(())
+    }
+
+    /// The files that decide how this job is judged.
+    pub(super) fn guarded(&self, job: &Job) -> Vec<(PathBuf, Protection)> {
+        let root = &self.project.root;
+        let hooks = POST_HOOKS.iter().copied().filter(|hook| root.join(hook).exists());
+        let mut all: Vec<_> = hooks
+            .chain([config::FILE_NAME])
+            .map(|name| (root.join(name), Protection::Fixed))
+            .collect();
+        all.push((self.checkout.repo.common_dir.join("info/exclude"), Protection::Restored));
+        all.push((
+            root.join(&self.project.settings.paths.scripts).join("prompt.md"),
+            Protection::Restored,
+        ));
+        all.retain(|(path, protection)| *protection == Protection::Fixed || path.exists());
+        for plan in self
+            .board
+            .iter()
+            .filter(|bead| bead.status != Status::Closed)
+            .filter_map(|bead| bead.plan.as_ref())
+        {
+            let file =
+                plan.source.as_ref().map(|source| root.join(source)).filter(|file| file.is_file());
+            all.extend(file.map(|file| (file, Protection::Plan(plan.format))));
+        }
+        let done_check =
+            self.board.plan_of(job.id()).and_then(|bead| bead.plan.as_ref()?.done_check.as_ref());
+        let words: Vec<&str> = match done_check {
+            Some(Check::Shell(line)) => {
+                line.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect()
+            }
+            Some(Check::Probe(Probe::CommandExit { target, .. })) => {
+                target.iter().map(String::as_str).collect()
+            }
+            _ => Vec::new(),
+        };
+        // What a done-check runs is fixed with it. A file that it only reads is the work.
+        let runs = |&(place, word): &(usize, &&str)| {
+            (place == 0 || INTERPRETERS.contains(&words[place - 1])) && !word.starts_with('/')
+        };
+        let scripts = words.iter().enumerate().filter(runs).map(|(_, word)| root.join(word));
+        all.extend(scripts.filter(|file| file.is_file()).map(|file| (file, Protection::Fixed)));
+        all
+    }
+}
+
+const INTERPRETERS: [&str; 13] = [
+    "sh", "bash", "zsh", "python", "python3", "pytest", "node", "--test", "bun", "ruby", "perl",
+    "&&", ";",
+];

@@ -1,0 +1,345 @@
+//! The driver for one job at a time, in the user's own checkout.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::claiming::Held;
+use super::journal::{Entry, Job, Turned};
+use super::judging::{Judged, OnConcern, Refusal};
+use super::machine::{AfterTurn, BeforeTurn};
+use super::session::{Session, now, state_of};
+use super::{lock, step, summary};
+use crate::agent::{self, Agent};
+use crate::error::{Error, Exit, Result};
+use crate::event::{Event, RunEnd, Sink};
+use crate::gate::{Reason, Role};
+use crate::git::Repo;
+use crate::plan::Plan;
+use crate::process::interrupt;
+use crate::project::Project;
+use crate::tracker::{Board, Status};
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct LoopRequest {
+    /// Work only on this plan or task, by its bead's id.
+    pub scope: Option<String>,
+    /// First reopen these parked tasks; an empty list means all of them.
+    pub retry: Option<Vec<String>>,
+}
+
+impl Project {
+    /// Works the ready tasks until none is left or a cap is reached.
+    pub fn run_loop(&self, request: &LoopRequest, sink: &dyn Sink) -> Result<Exit> {
+        let mut session = Session::open(self, sink, "ralph-loop")?;
+        let scope = request.scope.as_deref();
+        if let Err(error) = session.prepare(request) {
+            session.close(RunEnd::Failed)?;
+            return Err(error);
+        }
+        let tasks = step::in_scope(&session.board, scope);
+        let tasks_left = tasks
+            .iter()
+            .filter(|bead| bead.plan.is_none() && bead.status != Status::Closed)
+            .count();
+        let max_iterations = self.settings.execution.max_iterations.unwrap_or(0);
+        session.emit(Event::LoopStart { iteration: 1, max_iterations, tasks_left });
+
+        let result = session.drive(scope);
+        let (status, iteration) = match &result {
+            Ok(end) => (*end, session.machine.calls),
+            Err(_) if interrupt::received().is_some() => {
+                (RunEnd::Interrupted, session.machine.calls)
+            }
+            Err(_) => (RunEnd::Failed, session.machine.calls),
+        };
+        if let (Err(error), RunEnd::Failed) = (&result, status) {
+            session.emit(Event::Error {
+                iteration,
+                task_id: String::new(),
+                error_message: error.to_string(),
+            });
+        }
+        let closed = session.release_claimed().and_then(|()| session.close(status));
+        let summary = summary::summary(&session.board, scope, &session.machine, now());
+        session.emit(Event::LoopEnd { iteration, status, summary });
+        if let (Some(exit), RunEnd::Interrupted) = (interrupt::received(), status) {
+            return Ok(exit);
+        }
+        result.and(closed)?;
+        Ok(match status {
+            RunEnd::AllComplete => Exit::Done,
+            RunEnd::NeedsHelp => Exit::Waiting,
+            _ => Exit::Refused,
+        })
+    }
+
+    /// Imports `plan`, and works its tasks alone.
+    pub fn run_plan(&self, plan: &mut Plan, sink: &dyn Sink) -> Result<Exit> {
+        let scope = Some(self.import(plan)?.id);
+        let spec_file = plan.source.clone().unwrap_or_else(|| "-".into());
+        sink.emit(&Event::SpecParsed { spec_file, task_count: plan.tasks.len() });
+        self.run_loop(&LoopRequest { scope, retry: None }, sink)
+    }
+
+    /// Fails as [`Self::run_loop`] would on a project that is not set up, so that nothing need be imported first.
+    pub fn check_loop(&self) -> Result<()> {
+        let repo = Repo::open(&self.root)?;
+        repo.require_identity()?;
+        match lock::holder(&state_of(&repo)) {
+            Some(holder) => Err(holder.refusal()),
+            None => check_agents(self),
+        }
+    }
+
+    /// Stops the run that holds this project, and returns its process id once it has let go.
+    pub fn cancel_loop(&self) -> Result<Option<u32>> {
+        let state = state_of(&Repo::open(&self.root)?);
+        let Some(holder) = lock::holder(&state) else { return Ok(None) };
+        holder.stop()?;
+        while lock::holder(&state).is_some_and(|now| now.pid == holder.pid) {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(Some(holder.pid))
+    }
+}
+
+impl Session<'_> {
+    /// Refuses a run that could not work, before anything has changed.
+    fn prepare(&mut self, request: &LoopRequest) -> Result<()> {
+        if self.board.iter().len() == 0 {
+            return Err(Error::new("this project has no tasks")
+                .help("import a plan with `spec-to-beads FILE`, or run `ralph-execute FILE`"));
+        }
+        let scope = request.scope.as_deref();
+        scope.map(|id| self.board.find(id)).transpose()?;
+        let retried = request
+            .retry
+            .as_ref()
+            .map(|names| to_retry(&self.board, names, scope))
+            .transpose()?
+            .unwrap_or_default();
+        if !(self.board.ready(scope).is_empty() && retried.is_empty()) {
+            check_agents(self.project)?;
+        }
+        self.shelve_leftovers()?;
+        if !retried.is_empty() {
+            self.record(Entry::Finished { tasks: retried.clone(), commit: None })?;
+        }
+        self.update(&retried, |bead| {
+            bead.status = Status::Open;
+            (bead.standing.attempts, bead.standing.reason) = (0, None);
+        })
+    }
+
+    fn drive(&mut self, scope: Option<&str>) -> Result<RunEnd> {
+        let mut tried = HashSet::new();
+        let mut failed = false;
+        loop {
+            interrupt::check()?;
+            let ready = self.board.ready(scope);
+            // A stopped run's job goes on first; a parent needs no agent, so no cap holds it back.
+            let resumed = ready.iter().find(|bead| self.open.jobs.contains_key(&bead.id));
+            let parent = || ready.iter().find(|bead| step::role(&self.board, bead) == Role::Parent);
+            let ids = match resumed.or_else(parent).or(ready.first()) {
+                Some(first) => step::step(&self.board, first, &self.project.settings.execution),
+                None => match step::plans_due(&self.board, scope)
+                    .into_iter()
+                    .find(|id| tried.insert(id.clone()))
+                {
+                    Some(plan) => vec![plan],
+                    None if failed => return Ok(RunEnd::Failed),
+                    None => return Ok(summary::end(&self.board, scope)),
+                },
+            };
+            match self.work(ids)? {
+                Some(RunEnd::Failed) => failed = true,
+                Some(end) => return Ok(end),
+                None => {}
+            }
+        }
+    }
+
+    /// Takes one job to its landing or its parking, or gives the reason to stop.
+    pub(super) fn work(&mut self, ids: Vec<String>) -> Result<Option<RunEnd>> {
+        let Some(first) = self.beads(&ids).first().copied() else { return Ok(None) };
+        let role = step::role(&self.board, first);
+        let is_leaf = matches!(role, Role::Task | Role::Subtask);
+        let unjudged = self.open.jobs.get(&first.id).and_then(|job| job.unjudged.clone());
+        // Parked work, and what subtasks did, is put before the gate before any agent is paid for.
+        let gate_first = !is_leaf
+            || (first.standing.branch.is_some() && !self.open.jobs.contains_key(&first.id));
+        if let Some(end) = self.machine.cap(now()).filter(|_| !gate_first && unjudged.is_none()) {
+            return Ok(Some(end));
+        }
+        let mut turned = unjudged.or(gate_first.then(Turned::default));
+        let id = self.start(ids, is_leaf)?.id().to_owned();
+        let mut held = self.claim(&self.job(&id))?;
+        loop {
+            let had_turn = self.job(&id).unjudged.is_some() || turned.is_none();
+            let turned = match turned.take() {
+                Some(turned) => turned,
+                None => match self.next_turn(&id, &mut held)? {
+                    Ok(turned) => turned,
+                    Err(end) => return Ok(Some(end)),
+                },
+            };
+            let job = self.job(&id);
+            let park = if let Some(why) = &turned.blocked {
+                Some(format!("the agent is blocked: {why}"))
+            } else {
+                match self.judge(
+                    &job,
+                    &mut held,
+                    &turned,
+                    if had_turn { OnConcern::Tell } else { OnConcern::Land },
+                )? {
+                    Judged::Landed(_) => return Ok(None),
+                    Judged::Refused(refusal) if role == Role::Plan && !self.has_done_check(&id) => {
+                        return self.leave_plan_open(&job, &refusal);
+                    }
+                    Judged::Refused(refusal) => self.refuse(&job, &held, refusal)?,
+                }
+            };
+            if let Some(reason) = park {
+                self.shelve(&id, &held.claim, &held.work)?;
+                return self.park(&job, &reason).map(|()| None);
+            }
+        }
+    }
+
+    fn claim(&mut self, job: &Job) -> Result<Held> {
+        if self.project.settings.execution.iteration_delay.is_some_and(|seconds| seconds > 0) {
+            self.fresh = None;
+        }
+        let mut held = self.hold(job)?;
+        let earlier = self.earlier_work_onto(job, &held.claim.pin.base)?;
+        self.take(job, &mut held, earlier)?;
+        if !held.conflicts.is_empty() {
+            self.store_failure(
+                &job.ids,
+                &Refusal::of(vec![Reason::Conflict(held.conflicts.clone())]).text(),
+            )?;
+        }
+        Ok(held)
+    }
+
+    /// Calls the agent until a turn counts, waiting out its limits on the way.
+    fn next_turn(&mut self, id: &str, held: &mut Held) -> Result<Result<Turned, RunEnd>> {
+        let mut why = String::from("a usage limit");
+        let mut waited = self.job(id).tally.attempts > 0;
+        let delay = self.project.settings.execution.iteration_delay.unwrap_or(0);
+        if delay > 0 && self.machine.calls > 0 && self.machine.cap(now()).is_none() {
+            interrupt::sleep(Duration::from_secs(delay));
+            waited = true;
+        }
+        loop {
+            interrupt::check()?;
+            let (fallback, budget) = match self.machine.before_turn(&self.job(id).tally, now()) {
+                BeforeTurn::Stop(end) => return Ok(Err(end)),
+                BeforeTurn::Call { fallback, budget } => (fallback, budget),
+                BeforeTurn::WaitUntil(until) => {
+                    self.wait_until(until, &why)?;
+                    waited = true;
+                    continue;
+                }
+            };
+            // What the user did between turns joins base, which takes a new claim.
+            if waited
+                && (self.checkout.snapshot()? != held.work
+                    || self.checkout.repo.head()? != held.claim.pin.head)
+            {
+                self.shelve(id, &held.claim, &held.work)?;
+                *held = self.claim(&self.job(id))?;
+            }
+            match self.turn_in_checkout(&self.job(id), held, fallback, budget)? {
+                AfterTurn::Judge(turned) => return Ok(Ok(turned)),
+                AfterTurn::Again(detail) => {
+                    self.warn(format!("this turn uses up no attempt: {detail}"));
+                    why = detail;
+                }
+                AfterTurn::Interrupted => interrupt::check()?,
+                AfterTurn::Fatal(detail) => {
+                    return Err(Error::new(format!("the agent cannot work: {detail}"))
+                        .help("mend that, and run the same command again"));
+                }
+            }
+        }
+    }
+
+    fn has_done_check(&self, plan: &str) -> bool {
+        self.board
+            .get(plan)
+            .and_then(|bead| bead.plan.as_ref())
+            .is_some_and(|facts| facts.done_check.is_some())
+    }
+
+    /// No task is left that could mend the suite.
+    fn leave_plan_open(&mut self, job: &Job, refusal: &Refusal) -> Result<Option<RunEnd>> {
+        self.record(Entry::Finished { tasks: job.ids.clone(), commit: None })?;
+        if self.board.descendants(job.id()).iter().any(|task| task.status == Status::Pending) {
+            return Ok(None);
+        }
+        let text = refusal.text();
+        self.store_failure(&job.ids, &text)?;
+        let error_message = format!("Every task is closed, but the plan is not:\n{text}");
+        self.emit(Event::Error {
+            iteration: self.machine.calls,
+            task_id: job.id().to_owned(),
+            error_message,
+        });
+        Ok(Some(RunEnd::Failed))
+    }
+}
+
+fn check_agents(project: &Project) -> Result<()> {
+    let settings = &project.settings.agent;
+    let mut agents = [agent::chosen(settings)].into_iter().chain(settings.fallback.map(Agent::Cli));
+    agents.try_for_each(|agent| agent::check(&agent, settings.sandbox))
+}
+
+/// The named tasks with those that were parked together with them, or else every parked one.
+fn to_retry(board: &Board, names: &[String], scope: Option<&str>) -> Result<Vec<String>> {
+    let mut ids = Vec::new();
+    let parked = |bead: &&crate::tracker::Bead| bead.status == Status::Parked && !bead.facts.manual;
+    for name in names {
+        let bead = board.find(name)?;
+        let companions = board.iter().filter(|other| {
+            other.standing.branch.is_some() && other.standing.branch == bead.standing.branch
+        });
+        let before = ids.len();
+        ids.extend(
+            companions
+                .chain(board.descendants(&bead.id))
+                .chain([bead])
+                .filter(parked)
+                .map(|bead| bead.id.clone()),
+        );
+        ids.extend((bead.status == Status::InProgress).then(|| bead.id.clone()));
+        if ids.len() == before {
+            let help = if bead.facts.manual {
+                format!(
+                    "it is manual: do it, then run `close-with-proof {} --approve REASON`",
+                    bead.id
+                )
+            } else {
+                "`ralph-status` lists the tasks".into()
+            };
+            return Err(Error::new(format!("{name} is not a parked task that an agent can take"))
+                .help(help));
+        }
+    }
+    if names.is_empty() {
+        let by_the_loop = |bead: &&crate::tracker::Bead| bead.standing.attempts > 0;
+        ids.extend(
+            step::in_scope(board, scope)
+                .into_iter()
+                .filter(parked)
+                .filter(by_the_loop)
+                .map(|bead| bead.id.clone()),
+        );
+    }
+    ids.sort();
+    ids.dedup();
+    Ok(ids)
+}

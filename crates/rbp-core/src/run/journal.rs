@@ -1,0 +1,219 @@
+//! The ledger's entries, and what they say is unfinished. Pure.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::machine::Tally;
+use crate::agent::Usage;
+use crate::checkout::{GuardedFile, Pin};
+use crate::event::RunEnd;
+use crate::gate::EarlierFailure;
+use crate::git::Oid;
+
+/// `task` is the first bead of a job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "step", rename_all = "snake_case")]
+pub(super) enum Entry {
+    /// `unproved` are the beads that had landed, with no proof, before any agent of this run.
+    RunStarted {
+        tool: String,
+        unproved: Vec<String>,
+    },
+    /// A person set the base for work by hand.
+    Begun {
+        task: String,
+        pin: Pin,
+    },
+    Started {
+        tasks: Vec<String>,
+    },
+    /// The checkout is pinned. With `taking`, shelved work is about to make it that tree.
+    Claimed {
+        task: String,
+        pin: Pin,
+        outputs: Vec<PathBuf>,
+        taking: Option<Oid>,
+    },
+    /// `guarded` is absent for a turn that runs outside the checkout.
+    TurnStarted {
+        task: String,
+        attempt: u32,
+        guarded: Option<Vec<GuardedFile>>,
+    },
+    TurnEnded {
+        task: String,
+        work: Option<Oid>,
+        usage: Usage,
+        seconds: u64,
+        turn: Option<Turned>,
+    },
+    Refused {
+        task: String,
+        work: Oid,
+        failures: Vec<EarlierFailure>,
+        tally: Tally,
+    },
+    /// Each proof's bead and hash, and the plan files as they were before their ticks.
+    Committing {
+        work: Oid,
+        proofs: Vec<(String, String)>,
+        guarded: Vec<GuardedFile>,
+    },
+    /// The commit was rejected or undone.
+    NotCommitted {
+        work: Oid,
+    },
+    /// The work is safe in `commit`, and about to leave the checkout.
+    Shelving {
+        commit: Oid,
+    },
+    Unclaimed,
+    Finished {
+        tasks: Vec<String>,
+        commit: Option<Oid>,
+    },
+    RunEnded {
+        status: RunEnd,
+    },
+}
+
+/// What the gate needs to know of a turn.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Turned {
+    pub unchanged: Option<String>,
+    pub blocked: Option<String>,
+    /// How it ended, where it did not finish.
+    pub cut_off: Option<String>,
+    /// Files that it may not edit, and did.
+    pub breaches: Vec<String>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+}
+
+/// The beads that one agent call takes on, and how it has gone so far.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Job {
+    pub ids: Vec<String>,
+    pub tally: Tally,
+    pub failed_before: Vec<EarlierFailure>,
+    /// A turn that ended and has not been judged.
+    pub unjudged: Option<Turned>,
+    /// A turn began and was not seen to end.
+    pub in_turn: bool,
+}
+
+impl Job {
+    pub fn id(&self) -> &str {
+        self.ids.first().map_or("", String::as_str)
+    }
+
+    pub fn note_failures(&mut self, failures: Vec<EarlierFailure>) {
+        let known: std::collections::HashSet<_> =
+            self.failed_before.iter().map(|f| f.test.id.clone()).collect();
+        self.failed_before
+            .extend(failures.into_iter().filter(|failure| !known.contains(&failure.test.id)));
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct OpenClaim {
+    pub task: String,
+    pub pin: Pin,
+    pub outputs: Vec<PathBuf>,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Stage {
+    /// The checkout holds base, or is on its way to this tree, whose work is still on the shelf.
+    Taking(Option<Oid>),
+    InTurn(Vec<GuardedFile>),
+    /// Between turns, with this work.
+    Holding(Oid),
+    Committing {
+        work: Oid,
+        proofs: Vec<(String, String)>,
+        guarded: Vec<GuardedFile>,
+    },
+    Shelving(Oid),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Unfinished {
+    pub jobs: BTreeMap<String, Job>,
+    pub claim: Option<OpenClaim>,
+    pub begun: BTreeMap<String, Pin>,
+    pub unproved: Vec<String>,
+    /// The last run did not live to end itself.
+    pub killed: bool,
+}
+
+impl Unfinished {
+    pub fn take(&mut self, entry: Entry) {
+        match entry {
+            Entry::RunStarted { unproved, .. } => {
+                (self.unproved, self.killed) = (unproved, true);
+                self.jobs.values_mut().for_each(|job| job.in_turn = false);
+            }
+            Entry::RunEnded { .. } => self.killed = false,
+            Entry::Begun { task, pin } => drop(self.begun.insert(task, pin)),
+            Entry::Started { tasks } => {
+                self.jobs.entry(tasks.first().cloned().unwrap_or_default()).or_default().ids =
+                    tasks.clone();
+            }
+            Entry::Claimed { task, pin, outputs, taking } => {
+                self.claim = Some(OpenClaim { task, pin, outputs, stage: Stage::Taking(taking) });
+            }
+            Entry::TurnStarted { task, guarded, .. } => {
+                self.job(&task, |job| (job.in_turn, job.unjudged) = (true, None));
+                self.stage(guarded.map(Stage::InTurn));
+            }
+            Entry::TurnEnded { task, work, usage, seconds, turn } => {
+                self.job(&task, |job| {
+                    job.tally.spend(&usage, seconds);
+                    job.tally.attempts += u32::from(turn.is_some());
+                    (job.in_turn, job.unjudged) = (false, turn);
+                });
+                self.stage(work.map(Stage::Holding));
+            }
+            Entry::Refused { task, work, failures, tally } => {
+                self.job(&task, |job| {
+                    job.note_failures(failures);
+                    (job.tally, job.unjudged) = (tally, None);
+                });
+                self.stage(
+                    self.claim
+                        .as_ref()
+                        .filter(|claim| claim.task == task)
+                        .map(|_| Stage::Holding(work)),
+                );
+            }
+            Entry::Committing { work, proofs, guarded } => {
+                self.stage(Some(Stage::Committing { work, proofs, guarded }))
+            }
+            Entry::NotCommitted { work } => self.stage(Some(Stage::Holding(work))),
+            Entry::Shelving { commit } => self.stage(Some(Stage::Shelving(commit))),
+            Entry::Unclaimed => self.claim = None,
+            Entry::Finished { tasks, .. } => {
+                self.claim.take_if(|claim| tasks.contains(&claim.task));
+                self.jobs.retain(|id, _| !tasks.contains(id));
+                self.begun.retain(|id, _| !tasks.contains(id));
+            }
+        }
+    }
+
+    fn job(&mut self, task: &str, change: impl FnOnce(&mut Job)) {
+        if let Some(job) = self.jobs.get_mut(task) {
+            change(job);
+        }
+    }
+
+    fn stage(&mut self, stage: Option<Stage>) {
+        if let (Some(claim), Some(stage)) = (&mut self.claim, stage) {
+            claim.stage = stage;
+        }
+    }
+}

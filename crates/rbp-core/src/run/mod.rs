@@ -1,0 +1,27 @@
+//! The loop. `machine`, `step`, `settle` and `journal` decide, and are pure; the rest carries it out.
+
+mod briefing;
+mod by_hand;
+mod claiming;
+mod commit_text;
+mod drive;
+mod journal;
+mod judging;
+mod landing;
+mod lock;
+mod machine;
+mod reconcile;
+mod rehearsal;
+mod replay;
+mod resume;
+mod session;
+mod settle;
+mod shelving;
+mod step;
+mod summary;
+mod turn;
+mod verify;
+
+pub use by_hand::{CloseRequest, Closing, ClosingStep, Decision};
+pub use drive::LoopRequest;
+pub use verify::{Replay, Verification, VerifiedProof, VerifyRequest};

@@ -1,0 +1,251 @@
+//! What a tool holds while it has the project's lock: the ledger, the tracker and the checkout.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::journal::{Entry, Unfinished};
+use super::lock::Lock;
+use super::machine::Machine;
+use crate::attempt::{self, Worker};
+use crate::checkout::{Checkout, Pin};
+use crate::error::{Error, Result};
+use crate::event::{Event, RunEnd, Sink};
+use crate::gate::{Bench, CommandSource, Gate, Observer, Purpose};
+use crate::git::{Oid, Repo};
+use crate::process::interrupt;
+use crate::project::Project;
+use crate::proof::{Ledger, Proof};
+use crate::suite::{Commands, Layout, Report, RunOptions, StepKind};
+use crate::text;
+use crate::tracker::{self, Bead, Board, Tracker};
+
+pub(super) struct Session<'a> {
+    pub project: &'a Project,
+    pub sink: &'a dyn Sink,
+    pub state: PathBuf,
+    pub ledger: Ledger,
+    /// What the ledger says, kept in step with it.
+    pub open: Unfinished,
+    pub tracker: Box<dyn Tracker>,
+    pub board: Board,
+    /// The proofs of the pending tasks.
+    pub pending: BTreeMap<String, Proof>,
+    pub checkout: Checkout,
+    pub bench: Bench,
+    pub layout: Layout,
+    pub source: CommandSource,
+    pub machine: Machine,
+    /// HEAD and the files right after our own commit, which saves the next claim from asking again.
+    pub fresh: Option<Pin>,
+    /// The index held nothing but HEAD at the last claim.
+    pub index_was_clean: bool,
+    /// For each plan, the tree that it began from.
+    pub plan_starts: HashMap<String, Oid>,
+    /// The refs under which work is shelved.
+    pub shelved: BTreeSet<String>,
+    pub advice: Vec<String>,
+    _lock: Lock,
+}
+
+pub(super) fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}
+
+pub(super) fn state_of(repo: &Repo) -> PathBuf {
+    repo.common_dir.join("rbp")
+}
+
+/// Paths that are never a task's work, relative to the project.
+pub(super) fn bookkeeping(project: &Project, board: &Board) -> Vec<PathBuf> {
+    let own = [tracker::FOLDER, tracker::GATE_LOCK, ".rbp", "progress.txt", "plans/progress.txt"]
+        .map(PathBuf::from);
+    let plans = board.iter().filter(|bead| bead.status != tracker::Status::Closed);
+    let plans = plans.filter_map(|bead| bead.plan.as_ref()?.source.as_ref()).map(PathBuf::from);
+    own.into_iter().chain([project.progress_file()]).chain(plans).collect()
+}
+
+pub(super) fn bench(project: &Project, repo: &Repo, lock: Option<PathBuf>) -> Bench {
+    let timeout = Duration::from_secs(project.settings.verification.timeout);
+    let options = RunOptions {
+        timeout,
+        scratch: repo.scratch().join("suite"),
+        log: None,
+        set_aside: Vec::new(),
+    };
+    Bench::new(Worker { launcher: Vec::new(), lock }, options)
+}
+
+impl<'a> Session<'a> {
+    /// Takes the lock, and finishes or undoes whatever the last run left half done.
+    pub fn open(project: &'a Project, sink: &'a dyn Sink, tool: &str) -> Result<Self> {
+        interrupt::install();
+        let repo = Repo::open(&project.root)?;
+        repo.require_identity()?;
+        let state = state_of(&repo);
+        let lock = Lock::take(&state, tool)?;
+        let workers = state.join("workers.lock");
+        attempt::wait_for_workers(&workers)?;
+        repo.wait_for_commit()?;
+
+        let (mut open, mut unknown) = (Unfinished::default(), None);
+        let mut ledger =
+            Ledger::read(&state, &mut |entry, mark| match serde_json::from_str(entry.get()) {
+                Ok(entry) => open.take(entry),
+                Err(error) => drop(unknown.get_or_insert((mark.entries, error))),
+            })?;
+        if let Some((line, error)) = unknown {
+            return Err(Error::new(format!(
+                "line {line} of the ledger is a step that this release does not know: {error}"
+            ))
+            .help("upgrade rbp"));
+        }
+        ledger.mend()?;
+        if open.killed {
+            repo.clear_stale_locks()?;
+            let _ = std::fs::remove_dir_all(repo.scratch().join("tmp"));
+        }
+        let mut tracker = tracker::open(project, false)?;
+        if open.killed {
+            tracker.recover()?;
+            tracker = tracker::open(project, false)?;
+        }
+        let board = Board::new(tracker.load()?);
+        let mut session = Self {
+            bench: bench(project, &repo, Some(workers)),
+            shelved: repo.refs_under("refs/rbp/work")?.into_iter().collect(),
+            checkout: Checkout::open(repo, &bookkeeping(project, &board))?,
+            layout: Layout::new(&project.settings.verification.test_files)?,
+            source: CommandSource::new(project),
+            machine: Machine::new(&project.settings, now()),
+            pending: BTreeMap::new(),
+            fresh: None,
+            index_was_clean: false,
+            plan_starts: HashMap::new(),
+            advice: Vec::new(),
+            _lock: lock,
+            project,
+            sink,
+            state,
+            ledger,
+            open,
+            tracker,
+            board,
+        };
+        session.recover_checkout()?;
+        session.checkout.require_settled()?;
+        let unproved = session.reconcile_with_proofs()?;
+        session.record(Entry::RunStarted { tool: tool.to_owned(), unproved })?;
+        Ok(session)
+    }
+
+    pub fn record(&mut self, entry: Entry) -> Result<()> {
+        self.ledger.append(&entry)?;
+        self.open.take(entry);
+        Ok(())
+    }
+
+    pub fn close(&mut self, status: RunEnd) -> Result<()> {
+        self.record(Entry::RunEnded { status })?;
+        self.ledger.anchor()
+    }
+
+    pub fn emit(&self, event: Event) {
+        self.sink.emit(&event);
+    }
+
+    pub fn warn(&self, message: String) {
+        self.emit(Event::Warning { message });
+    }
+
+    /// Changes these beads, and saves them in one call if anything differs.
+    pub fn update(&mut self, ids: &[String], mut change: impl FnMut(&mut Bead)) -> Result<()> {
+        let changed = self.beads(ids).into_iter().filter_map(|before| {
+            let mut bead = before.clone();
+            change(&mut bead);
+            (bead != *before).then_some(bead)
+        });
+        let changed = changed.collect();
+        self.save(changed)
+    }
+
+    pub fn save(&mut self, beads: Vec<Bead>) -> Result<()> {
+        if !beads.is_empty() {
+            self.tracker.save(&beads)?;
+        }
+        beads.into_iter().for_each(|bead| self.board.update(bead));
+        Ok(())
+    }
+
+    /// One attempt's logs are `<task>/<attempt>-agent.log` and `<task>/<attempt>-tests.log`.
+    pub fn log(&self, task: &str, attempt: u32, what: &str) -> PathBuf {
+        self.state.join("logs").join(text::file_safe(task)).join(format!("{attempt}-{what}.log"))
+    }
+
+    pub fn with_gate<T>(
+        &mut self,
+        task: &str,
+        attempt: u32,
+        action: impl FnOnce(&mut Gate) -> Result<T>,
+    ) -> Result<T> {
+        self.bench.options.log = Some(self.log(task, attempt, "tests"));
+        let observer = Progress { sink: self.sink, iteration: self.machine.calls, task };
+        let (checkout, bench, layout) = (&mut self.checkout, &mut self.bench, &self.layout);
+        action(&mut Gate { checkout, bench, layout, observer: &observer, runs: 0 })
+    }
+}
+
+/// Reports the gate's runs as events. Only the run on the work is a test result; the others are meant to fail.
+pub(super) struct Progress<'a> {
+    pub sink: &'a dyn Sink,
+    pub iteration: u32,
+    pub task: &'a str,
+}
+
+impl Observer for Progress<'_> {
+    fn starting(&self, purpose: Purpose, commands: &Commands) {
+        let (iteration, task_id) = (self.iteration, || self.task.to_owned());
+        let status = match purpose {
+            Purpose::Base => "testing_base",
+            Purpose::OldTests => "testing_old_tests",
+            Purpose::OldCode => "testing_old_code",
+            Purpose::Work => {
+                let lines = [
+                    &commands.typecheck,
+                    &commands.lint,
+                    &commands.build,
+                    &commands.test,
+                    &commands.playwright,
+                ];
+                for test_command in lines
+                    .into_iter()
+                    .flatten()
+                    .cloned()
+                    .chain(commands.checks.iter().map(ToString::to_string))
+                {
+                    self.sink.emit(&Event::TestRun { iteration, task_id: task_id(), test_command });
+                }
+                return;
+            }
+        };
+        self.sink.emit(&Event::TaskProgress {
+            iteration,
+            task_id: task_id(),
+            status: status.into(),
+        });
+    }
+
+    fn finished(&self, purpose: Purpose, report: &Report) {
+        for step in report.steps.iter().filter(|_| purpose == Purpose::Work) {
+            let probe = step.kind == StepKind::Check && step.passed != step.ending.success();
+            let test_exit_code = if probe { i32::from(!step.passed) } else { step.ending.code() };
+            let (task_id, test_output) = (self.task.to_owned(), step.tail.clone());
+            self.sink.emit(&Event::TestResult {
+                iteration: self.iteration,
+                task_id,
+                test_exit_code,
+                test_output,
+            });
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Work that is not in the checkout: on the shelf between claims, or on a branch while parked.
+
+use std::collections::HashSet;
+
+use super::journal::{Entry, Job};
+use super::session::Session;
+use crate::checkout::{Claim, Taken};
+use crate::error::Result;
+use crate::event::Event;
+use crate::git::{Change, Oid};
+use crate::text;
+use crate::tracker::Status;
+
+pub(super) fn shelf(task: &str) -> String {
+    format!("refs/rbp/work/{}", text::file_safe(task))
+}
+
+impl Session<'_> {
+    /// The refs that may hold this job's work, the newer first.
+    pub(super) fn shelves(&self, job: &Job) -> Vec<String> {
+        let branch = self.board.get(job.id()).and_then(|bead| bead.standing.branch.as_ref());
+        let shelved = self.shelved.contains(&shelf(job.id())).then(|| shelf(job.id()));
+        shelved.into_iter().chain(branch.map(|name| format!("refs/heads/{name}"))).collect()
+    }
+
+    /// The commit that holds this job's earlier work, if there is any.
+    pub(super) fn earlier_work(&self, job: &Job) -> Result<Option<Oid>> {
+        for name in self.shelves(job) {
+            if let Some(commit) = self.checkout.repo.resolve(&name)? {
+                return Ok(Some(commit));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn earlier_work_onto(&self, job: &Job, base: &Oid) -> Result<Option<Taken>> {
+        self.earlier_work(job)?.map(|commit| self.checkout.merge_work(&commit, base)).transpose()
+    }
+
+    pub(super) fn put_on_shelf(&mut self, task: &str, commit: &Oid) -> Result<()> {
+        self.checkout.repo.set_refs(&[(shelf(task), Some(commit))])?;
+        self.shelved.insert(shelf(task));
+        Ok(())
+    }
+
+    pub(super) fn clear_shelves(&mut self, names: &[String]) -> Result<()> {
+        self.shelved.retain(|name| !names.contains(name));
+        let refs: Vec<_> = names.iter().map(|name| (name.clone(), None)).collect();
+        if refs.is_empty() { Ok(()) } else { self.checkout.repo.set_refs(&refs) }
+    }
+
+    /// Takes the task's work out of the checkout and onto the shelf, and ends the claim. Its paths
+    /// are those that differed in `work`; whatever else has changed since is the user's.
+    pub(super) fn shelve(&mut self, task: &str, claim: &Claim, work: &Oid) -> Result<()> {
+        self.fresh = None;
+        let (repo, pin) = (self.checkout.repo.clone(), &claim.pin);
+        let committed = repo.diff(&pin.head.tree, &repo.head()?.tree)?;
+        let committed: HashSet<_> = committed.into_iter().map(|change| change.path).collect();
+        let own: HashSet<_> =
+            self.checkout.work_since(claim, work)?.into_iter().map(|change| change.path).collect();
+        let now = self.checkout.snapshot()?;
+        let mut changes = self.checkout.work_since(claim, &now)?;
+        changes.retain(|change| own.contains(&change.path) && !committed.contains(&change.path));
+        if changes.is_empty() {
+            let stale: Vec<_> = self.shelved.get(&shelf(task)).cloned().into_iter().collect();
+            self.clear_shelves(&stale)?;
+            return self.record(Entry::Unclaimed);
+        }
+        // Of the user's uncommitted changes, only those to the same files come along, in a commit of their own.
+        let before: Vec<Change> = changes.iter().map(Change::reversed).collect();
+        let from = repo.edit_tree(&pin.head.tree, &before)?;
+        let parent = match (&pin.head.commit, from == pin.head.tree) {
+            (Some(head), true) => head.clone(),
+            (head, _) => {
+                repo.commit_tree(&from, head.as_ref(), "Uncommitted changes at the claim")?
+            }
+        };
+        let title = self.board.get(task).map_or(String::new(), |bead| text::one_line(&bead.title));
+        let commit = repo.commit_tree(
+            &repo.edit_tree(&from, &changes)?,
+            Some(&parent),
+            &format!("Unproved: {title}"),
+        )?;
+        self.put_on_shelf(task, &commit)?;
+        self.record(Entry::Shelving { commit: commit.clone() })?;
+        self.finish_shelving(&commit)
+    }
+
+    pub(super) fn finish_shelving(&mut self, commit: &Oid) -> Result<()> {
+        let (_, _, changes) = self.checkout.repo.shown(commit.as_str())?;
+        self.checkout.overwrite(
+            "before-shelving",
+            &changes.iter().map(Change::reversed).collect::<Vec<_>>(),
+        )?;
+        self.record(Entry::Unclaimed)
+    }
+
+    /// Gives the job up for now. Its work, which must be on the shelf, goes to a branch.
+    pub(super) fn park(&mut self, job: &Job, reason: &str) -> Result<()> {
+        let name = format!("rbp/parked/{}", text::file_safe(job.id()));
+        let work = self.earlier_work(job)?;
+        if let Some(commit) = &work {
+            self.checkout.repo.set_refs(&[(format!("refs/heads/{name}"), Some(commit))])?;
+        }
+        let mut beads: Vec<_> = self.beads(&job.ids).into_iter().cloned().collect();
+        for bead in &mut beads {
+            bead.status = Status::Parked;
+            bead.standing.reason = Some(reason.to_owned());
+            bead.standing.branch = work.as_ref().map(|_| name.clone());
+        }
+        self.save(beads)?;
+        self.record(Entry::Finished { tasks: job.ids.clone(), commit: None })?;
+        let stale: Vec<_> = self.shelved.get(&shelf(job.id())).cloned().into_iter().collect();
+        self.clear_shelves(&stale)?;
+        self.machine.parked();
+        for bead in self.beads(&job.ids) {
+            let (task_id, task_title) = (bead.id.clone(), bead.title.clone());
+            self.emit(Event::TaskParked {
+                iteration: self.machine.calls,
+                task_id,
+                task_title,
+                reason: reason.to_owned(),
+            });
+        }
+        Ok(())
+    }
+}

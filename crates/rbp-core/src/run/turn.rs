@@ -1,0 +1,267 @@
+//! One agent turn: what is fixed before it, and what is put right after it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::claiming::Held;
+use super::journal::{Entry, Job};
+use super::machine::{AfterTurn, Budget};
+use super::rehearsal::Rehearsal;
+use super::session::{Session, now};
+use crate::agent::{self, Agent, AgentOutcome, Turn};
+use crate::attempt::Confinement;
+use crate::checkout::{AGENT_REFLOG_ACTION, Claim, Guard};
+use crate::config::{self, Sandbox};
+use crate::error::{Error, Exit, OrCannot, Result};
+use crate::event::{self, Event};
+use crate::gate::Brief;
+use crate::git::Oid;
+use crate::plan::Tier;
+use crate::process::interrupt;
+use crate::suite::Commands;
+use crate::{files, proof, text, tracker};
+
+const MAX_LEARNED: usize = 1500;
+
+impl Session<'_> {
+    /// Runs the agent in the checkout, and leaves `held.work` at what it did.
+    pub(super) fn turn_in_checkout(
+        &mut self,
+        job: &Job,
+        held: &mut Held,
+        fallback: bool,
+        budget: Budget,
+    ) -> Result<AfterTurn> {
+        let (task, attempt) = (job.id().to_owned(), job.tally.attempts + 1);
+        let turn = self.announce_turn(job, &held.brief, &held.commands, fallback, budget)?;
+        let guard = Guard::take(self.guard_copies(), self.guarded(job))?;
+        Rehearsal::of(self, job, held, &guard).offer(&self.checkout.repo)?;
+        self.checkout.keep_index()?;
+        self.tracker.shelter()?;
+        self.record(Entry::TurnStarted {
+            task: task.clone(),
+            attempt,
+            guarded: Some(guard.files.clone()),
+        })?;
+
+        let (sink, log) = (self.sink, self.log(&task, attempt, "agent"));
+        let mut show = |line: &str| {
+            sink.emit(&Event::AgentOutput { task_id: task.clone(), line: line.to_owned() })
+        };
+        let outcome = self.bench.worker.turn(
+            &self.project.root,
+            &turn,
+            &self.confinement()?,
+            &log,
+            &mut show,
+        );
+
+        let settled = self.settle_turn(&held.claim, &held.brief, &guard);
+        self.tracker.recover()?;
+        self.reconcile_after_turn()?;
+        let (work, breaches) = settled?;
+        held.work = work;
+        held.annotated.extend(guard.annotated_plans()?);
+        self.conclude_turn(job, &turn, &outcome?, fallback, Some(held.work.clone()), breaches)
+    }
+
+    pub(super) fn guard_copies(&self) -> PathBuf {
+        self.state.join("guarded")
+    }
+
+    /// Builds the request, and says that the turn begins.
+    pub(super) fn announce_turn(
+        &mut self,
+        job: &Job,
+        brief: &Brief,
+        commands: &Commands,
+        fallback: bool,
+        budget: Budget,
+    ) -> Result<Turn> {
+        self.mark_in_progress(&job.ids)?;
+        let settings = &self.project.settings.agent;
+        let (agent, model) = match settings.fallback.filter(|_| fallback) {
+            Some(name) => (Agent::Cli(name), None),
+            None => (agent::chosen(settings), self.model(job)),
+        };
+        let beads = self.beads(&job.ids);
+        let (key, title) = beads
+            .first()
+            .map(|bead| (bead.name().to_owned(), bead.title.clone()))
+            .unwrap_or_default();
+        let attempt = job.tally.attempts + 1;
+        let env = [
+            ("RBP_TASK_ID", job.id().to_owned()),
+            ("RBP_TASK_IDS", job.ids.join(" ")),
+            ("RBP_TASK_KEY", key),
+            ("RBP_TASK_TITLE", title.replace('\0', "")),
+            ("RBP_ATTEMPT", attempt.to_string()),
+            ("RBP_IN_TURN", "1".into()),
+            ("RBP_SESSION_ID", config::environment::session_id().to_owned()),
+            ("GIT_REFLOG_ACTION", AGENT_REFLOG_ACTION.into()),
+        ];
+        let set = |seconds: u64| (seconds > 0).then_some(seconds);
+        let turn = Turn {
+            model,
+            env: BTreeMap::from(env.map(|(name, value)| (name.to_owned(), value))),
+            timeout_secs: set(settings.timeout).into_iter().chain(budget.seconds).min(),
+            silence_secs: set(settings.silence_timeout),
+            max_cost_usd: budget.cost_usd,
+            max_tokens: budget.tokens,
+            ..Turn::new(agent, self.prompt(job, brief, commands)?)
+        };
+        let (iteration, task_id) = (self.machine.calls, job.id().to_owned());
+        self.emit(Event::TaskStart {
+            iteration,
+            task_id: task_id.clone(),
+            task_title: title,
+            attempt,
+        });
+        self.emit(Event::TaskProgress { iteration, task_id, status: "executing".into() });
+        Ok(turn)
+    }
+
+    /// The task's tier, one higher for each refusal.
+    fn model(&self, job: &Job) -> Option<String> {
+        let settings = &self.project.settings.agent;
+        let lineage = self.beads(&job.ids).into_iter().chain(self.board.ancestors(job.id()));
+        let tier = lineage.filter_map(|bead| bead.facts.tier).next().unwrap_or(Tier::Standard);
+        let models = [&settings.tiers.low, &settings.tiers.standard, &settings.tiers.thorough];
+        let rank = (tier as usize + job.tally.attempts as usize).min(models.len() - 1);
+        models[tier as usize..=rank]
+            .iter()
+            .rev()
+            .find_map(|model| (*model).clone())
+            .or(settings.model.clone())
+    }
+
+    pub(super) fn confinement(&self) -> Result<Confinement> {
+        let (root, sandbox) = (&self.project.root, self.project.settings.agent.sandbox);
+        if sandbox == Sandbox::None {
+            return Ok(Confinement::default());
+        }
+        // What does not exist cannot be mounted read-only.
+        let proofs = root.join(proof::FOLDER);
+        std::fs::create_dir_all(&proofs).or_cannot("create", &proofs)?;
+        let read_only = vec![
+            self.state.clone(),
+            proofs,
+            root.join(tracker::FOLDER),
+            root.join(config::FILE_NAME),
+        ];
+        Ok(Confinement { sandbox, read_only })
+    }
+
+    /// Undoes whatever a turn may not do. Gives the work, and the guarded files that it edited.
+    pub(super) fn settle_turn(
+        &mut self,
+        claim: &Claim,
+        brief: &Brief,
+        guard: &Guard,
+    ) -> Result<(Oid, Vec<String>)> {
+        Rehearsal::withdraw(&self.checkout.repo)?;
+        self.checkout.return_to(&claim.pin)?;
+        let breaches = guard.enforce(&self.checkout, &claim.pin.head.tree)?;
+        let mut work = self.checkout.snapshot()?;
+        let uncommitted = self.checkout.uncommitted(claim);
+        if !uncommitted.is_empty() {
+            let (changes, repo) =
+                (self.checkout.work_since(claim, &work)?, self.checkout.repo.clone());
+            let named = |path: &Path| brief.spells(&repo.project_path(path));
+            let back = self.checkout.put_back(&uncommitted, &changes, &named)?;
+            if let Some(first) = back.first() {
+                self.warn(format!("the agent dropped uncommitted changes to {} files, such as {}; they were put back", back.len(), first.display()));
+                work = self.checkout.snapshot()?;
+            }
+        }
+        self.restore_proofs(&claim.pin.head.tree)?;
+        let root = &self.project.root;
+        Ok((
+            work,
+            breaches
+                .iter()
+                .map(|path| path.strip_prefix(root).unwrap_or(path).display().to_string())
+                .collect(),
+        ))
+    }
+
+    /// A proof that a reset or a clean-up removed is put back. One that was edited or made up stops the run.
+    fn restore_proofs(&self, committed: &Oid) -> Result<()> {
+        let repo = &self.checkout.repo;
+        let mut forged = Vec::new();
+        for path in repo.unstaged_under(&repo.prefix.join(proof::FOLDER))? {
+            let file = repo.top.join(&path);
+            if let Some(content) = files::read_if_present(&file)? {
+                let kept = self.checkout.save("forged-proof", &repo.store_blob(&content)?)?;
+                forged.push(format!("{} (kept as {kept})", path.display()));
+            }
+            match repo.file_at(committed, &path)? {
+                Some(content) => files::replace(&file, &content)?,
+                None => files::remove_if_present(&file)?,
+            }
+        }
+        if forged.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(format!("a proof was tampered with during the turn: {}", forged.join(", ")))
+            .with_exit(Exit::Tampered)
+            .help("the edit was undone; read the agent's log before you run again"))
+    }
+
+    /// Books the turn, and says what follows from how it ended.
+    pub(super) fn conclude_turn(
+        &mut self,
+        job: &Job,
+        turn: &Turn,
+        outcome: &AgentOutcome,
+        fallback: bool,
+        work: Option<Oid>,
+        breaches: Vec<String>,
+    ) -> Result<AfterTurn> {
+        self.bench.forget_failures();
+        let (task, mut tally, iteration) =
+            (job.id().to_owned(), job.tally.clone(), self.machine.calls);
+        let mut after = self.machine.after_turn(&mut tally, outcome, fallback, now());
+        let mut turned = None;
+        if let AfterTurn::Judge(judged) = &mut after {
+            judged.breaches = breaches;
+            judged.model = judged.model.take().or(turn.model.clone());
+            judged.agent = Some(match &turn.agent {
+                Agent::Cli(name) => name.to_string(),
+                Agent::Command(_) => "command".into(),
+            });
+            [&mut judged.unchanged, &mut judged.blocked, &mut judged.cut_off]
+                .into_iter()
+                .flatten()
+                .for_each(|text| *text = event::redact(text));
+            turned = Some(judged.clone());
+        }
+        let (usage, seconds) = (outcome.usage, outcome.millis.div_ceil(1000));
+        self.record(Entry::TurnEnded { task: task.clone(), work, usage, seconds, turn: turned })?;
+        if let Some(job) = self.open.jobs.get_mut(&task) {
+            job.tally.lost = tally.lost;
+        }
+        let learned = event::redact(text::tail(outcome.message.trim(), MAX_LEARNED));
+        let attempts = self.job(&task).tally.attempts;
+        // These reach the tracker with the verdict, in the same call.
+        for mut bead in self.beads(&job.ids).into_iter().cloned().collect::<Vec<_>>() {
+            bead.standing.attempts = attempts;
+            bead.standing.learned =
+                Some(learned.clone()).filter(|text| !text.is_empty()).or(bead.standing.learned);
+            self.board.update(bead);
+        }
+        self.emit(Event::TurnEnd { iteration, task_id: task, learned, usage, seconds });
+        Ok(after)
+    }
+
+    /// Sits out a usage limit. The wall clock decides, so a machine that slept does not wait twice.
+    pub(super) fn wait_until(&self, until: i64, reason: &str) -> Result<()> {
+        self.emit(Event::Waiting { until, reason: reason.to_owned() });
+        while let Ok(left @ 1..) = u64::try_from(until - now()) {
+            interrupt::sleep(Duration::from_secs(left.min(30)));
+            interrupt::check()?;
+        }
+        Ok(())
+    }
+}
