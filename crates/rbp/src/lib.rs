@@ -5,5 +5,6 @@ pub mod args;
 pub mod chooser;
 pub mod common;
 pub mod convert;
+pub mod looping;
 pub mod output;
 pub mod view;

@@ -43,3 +43,13 @@ pub fn error(error: &rbp_core::Error, compat: bool) {
         labelled(BAD, "error:", &error.to_string());
     }
 }
+
+/// One result line that is JSON already.
+pub fn raw(line: &str) {
+    let _ = writeln!(std::io::stdout().lock(), "{line}");
+}
+
+/// A line on stdout that starts with a coloured label.
+pub fn labelled_result(style: Style, label: &str, text: &str) {
+    let _ = writeln!(anstream::stdout().lock(), "{style}{label}{style:#} {}", plain(text));
+}

@@ -1,8 +1,13 @@
 //! Each tool's flags, kept apart from its `main` so that man pages and completions can be made from them.
+pub mod close_with_proof;
 pub mod emit_event;
+pub mod looping;
 pub mod plan_input;
 pub mod ralph_attempt;
+pub mod ralph_execute;
+pub mod ralph_loop;
 pub mod ralph_status;
 pub mod sequencer;
 pub mod spec_to_beads;
 pub mod story_to_beads;
+pub mod verify_proof;

@@ -1,4 +1,7 @@
 //! Results as text for a terminal.
+pub mod closing;
 pub mod plan;
+pub mod progress;
 pub mod sequence;
 pub mod status;
+pub mod verification;

@@ -1,0 +1,76 @@
+//! The flags that `ralph-loop` and `ralph-execute` share.
+
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "The run")]
+pub struct Looping {
+    /// The agent CLI to run [default: claude]
+    #[arg(long, value_parser = ["claude", "codex", "gemini", "copilot", "opencode"])]
+    pub agent: Option<String>,
+    /// Run this shell command as the agent, with the prompt on stdin
+    #[arg(long, value_name = "CMD", conflicts_with = "agent")]
+    pub agent_command: Option<String>,
+    /// The model that the agent is to use
+    #[arg(long)]
+    pub model: Option<String>,
+    /// Stop after N agent calls [default: no cap]
+    #[arg(long, value_name = "N")]
+    pub max_iterations: Option<u32>,
+    /// Park a task after N refused attempts [default: 3]
+    #[arg(long, value_name = "N")]
+    pub max_attempts: Option<u32>,
+    /// End a turn after SECS [default: 3600]
+    #[arg(long, value_name = "SECS")]
+    pub agent_timeout: Option<u64>,
+    /// Work on N tasks at once, each in a git worktree
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<usize>,
+    #[command(flatten)]
+    pub testing: Testing,
+}
+
+/// The flags of every tool that runs the gate.
+#[derive(clap::Args, Debug)]
+pub struct Testing {
+    /// The test command, in place of the plan's or the project's
+    #[arg(long, value_name = "CMD")]
+    pub test_command: Option<String>,
+    /// End a test command after SECS [default: 1800]
+    #[arg(long, value_name = "SECS")]
+    pub test_timeout: Option<u64>,
+    /// Let tests that already fail before a task keep failing
+    #[arg(long)]
+    pub allow_failing: bool,
+}
+
+/// A config key, and the value of the flag that overrides it.
+pub type Override = (&'static str, Option<String>);
+
+fn text(value: &Option<impl ToString>) -> Option<String> {
+    value.as_ref().map(ToString::to_string)
+}
+
+impl Testing {
+    pub fn overrides(&self) -> Vec<Override> {
+        vec![
+            ("verification.test_command", text(&self.test_command)),
+            ("verification.timeout", text(&self.test_timeout)),
+            ("verification.allow_failing", text(&self.allow_failing.then_some(true))),
+        ]
+    }
+}
+
+impl Looping {
+    pub fn overrides(&self) -> Vec<Override> {
+        let mut all = self.testing.overrides();
+        all.extend([
+            ("agent.name", text(&self.agent)),
+            ("agent.command", text(&self.agent_command)),
+            ("agent.model", text(&self.model)),
+            ("agent.timeout", text(&self.agent_timeout)),
+            ("execution.max_iterations", text(&self.max_iterations)),
+            ("execution.max_attempts", text(&self.max_attempts)),
+            ("execution.jobs", text(&self.jobs)),
+        ]);
+        all
+    }
+}

@@ -1,0 +1,43 @@
+use super::looping::Looping;
+use crate::common::Common;
+
+/// Work through the ready tasks with a coding agent, closing each only on test evidence
+#[derive(clap::Parser, Debug)]
+#[command(name = "ralph-loop", version, after_help = EXAMPLES)]
+pub struct RalphLoop {
+    /// A cap on agent calls, or `-` to work only on the imported plan that is on stdin
+    #[arg(value_name = "N|-", num_args = 0..=2, value_parser = target)]
+    pub targets: Vec<Target>,
+    /// Reopen this parked task, or all of them, and gate its work again first
+    #[arg(long, value_name = "ID", num_args = 0..)]
+    pub retry: Option<Vec<String>>,
+    /// Stop the run that is at work on this project
+    #[arg(long, conflicts_with_all = ["targets", "retry"])]
+    pub cancel: bool,
+    #[command(flatten)]
+    pub common: Common,
+    #[command(flatten)]
+    pub looping: Looping,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Calls(u32),
+    Stdin,
+}
+
+fn target(word: &str) -> Result<Target, String> {
+    match word {
+        "-" => Ok(Target::Stdin),
+        _ => word.parse().map(Target::Calls).map_err(|_| {
+            "expected a number of agent calls, or -; `ralph-execute FILE` runs a plan file".into()
+        }),
+    }
+}
+
+const EXAMPLES: &str = "Examples:
+  ralph-loop
+  ralph-loop 20 --agent codex
+  spec-to-beads specs/auth.md | ralph-loop - | jq -c 'select(.hook_event_type == \"RBP:TaskComplete\")'
+
+Exit: 0 done, 1 stopped with work left, 2 bad set-up, 3 the rest waits for a person, 4 tampering.";

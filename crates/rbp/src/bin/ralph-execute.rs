@@ -1,0 +1,29 @@
+use std::path::Path;
+use std::process::ExitCode;
+
+use rbp::args::ralph_execute::RalphExecute;
+use rbp::{chooser, common, convert, looping, output};
+use rbp_core::{Exit, Result};
+
+fn main() -> ExitCode {
+    let args: RalphExecute = common::parse();
+    args.common.finish(run(&args))
+}
+
+fn run(args: &RalphExecute) -> Result<Exit> {
+    let project = args.common.project(&args.looping.overrides())?;
+    let file = match &args.file {
+        Some(file) if file == Path::new("-") => file.clone(),
+        Some(name) => project.find_spec(name)?,
+        None => chooser::choose(&project)?,
+    };
+    let mut plan = convert::read(&project, &file, args.from)?;
+    project.check_loop()?;
+    let stream = looping::stream(&project, &args.common, "RBP-QuickPlan");
+    if let Some(findings) =
+        (!args.skip_review).then(|| project.review_spec(&file, &stream)).flatten()
+    {
+        output::labelled(output::NOTICE, "Codex says:", &findings);
+    }
+    project.run_plan(&mut plan, &stream)
+}
