@@ -38,6 +38,7 @@ pub use run::{
     CloseRequest, Closing, ClosingStep, Decision, LoopRequest, Replay, Verification, VerifiedProof,
     VerifyRequest,
 };
+pub use run::{Forecast, ForecastCommand, ForecastTask, Stall, SuiteNow};
 pub use sequencer::{Phase, PhaseTask, Sequence};
 pub use status::{Overview, State, TaskStatus};
 pub use tracker::{Imported, Status};

@@ -5,6 +5,7 @@ mod by_hand;
 mod claiming;
 mod commit_text;
 mod drive;
+mod forecast;
 mod journal;
 mod judging;
 mod landing;
@@ -24,4 +25,5 @@ mod verify;
 
 pub use by_hand::{CloseRequest, Closing, ClosingStep, Decision};
 pub use drive::LoopRequest;
+pub use forecast::{Forecast, ForecastCommand, ForecastTask, Stall, SuiteNow};
 pub use verify::{Replay, Verification, VerifiedProof, VerifyRequest};

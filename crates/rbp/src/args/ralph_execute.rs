@@ -15,6 +15,9 @@ pub struct RalphExecute {
     /// Read the plan as this format, whatever it looks like
     #[arg(long, value_name = "FORMAT", value_parser = format_parser(), ignore_case = true)]
     pub from: Option<Format>,
+    /// Forecast the run and its stalls; call no agent and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
     /// Leave out the review by Codex
     #[arg(long)]
     pub skip_review: bool,
@@ -25,6 +28,7 @@ pub struct RalphExecute {
 }
 
 const EXAMPLES: &str = "Examples:
+  ralph-execute specs/auth.md --dry-run
   ralph-execute specs/auth.md
   ralph-execute docs/stories/1.2.story.md --agent codex --max-iterations 20
 

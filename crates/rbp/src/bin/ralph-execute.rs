@@ -18,6 +18,14 @@ fn run(args: &RalphExecute) -> Result<Exit> {
         None => chooser::choose(&project)?,
     };
     let mut plan = convert::read(&project, &file, args.from)?;
+    if args.dry_run {
+        let forecast = project.forecast(&plan)?;
+        match args.common.json() {
+            true => output::json(&forecast),
+            false => output::line(&rbp::view::forecast::text(&forecast)),
+        }
+        return Ok(Exit::Done);
+    }
     project.check_loop()?;
     let stream = looping::stream(&project, &args.common, "RBP-QuickPlan");
     if let Some(findings) =

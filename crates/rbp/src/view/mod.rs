@@ -1,5 +1,6 @@
 //! Results as text for a terminal.
 pub mod closing;
+pub mod forecast;
 pub mod plan;
 pub mod progress;
 pub mod sequence;
