@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::event::{Event, Sink, redact};
-use crate::process::{Ending, Program, Stream};
+use crate::process::{Ending, Program, Stream, interrupt};
 use crate::project::Project;
 use crate::{files, text};
 
@@ -45,6 +45,8 @@ impl Project {
                 findings,
             });
         };
+        // So that a signal ends Codex too, and the run then stops before its first task.
+        interrupt::install();
         report("start", "");
         match self.ask_codex(spec, &name) {
             Ok(findings) => {
@@ -67,6 +69,7 @@ impl Project {
             .args(["--config", &format!("model_reasoning_effort={}", codex.reasoning_effort)])
             .args(["--sandbox", "read-only"])
             .dir(&self.root)
+            .supervised()
             .stdin(format!("{REQUEST}\n\nSpec file: {name}\n\n{source}"))
             .timeout(Duration::from_secs(codex.timeout))
             .stream(&mut |stream, bytes| match stream {

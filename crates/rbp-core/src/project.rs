@@ -28,7 +28,6 @@ pub struct Project {
     pub(crate) settings: Settings,
     /// A flag or variable gave the test command, so it outranks the plan's own.
     pub(crate) test_command_forced: bool,
-    pub(crate) compat: bool,
     /// `rbp/` under the git common directory; `None` outside a repository.
     pub(crate) state: Option<PathBuf>,
     pub(crate) warnings: Vec<String>,
@@ -59,7 +58,6 @@ impl Project {
             start: options.dir.clone().unwrap_or_default(),
             settings: loaded.settings,
             test_command_forced: loaded.test_command_forced,
-            compat: options.compat,
             warnings: loaded.warnings,
         })
     }
@@ -82,8 +80,13 @@ impl Project {
         } else if beside_plans.is_file() {
             beside_plans
         } else {
-            self.state.clone().unwrap_or_else(|| self.root.join(".rbp")).join("progress.txt")
+            self.state_folder().join("progress.txt")
         }
+    }
+
+    /// For what is kept even outside a repository.
+    pub(crate) fn state_folder(&self) -> PathBuf {
+        self.state.clone().unwrap_or_else(|| self.root.join(".rbp"))
     }
 }
 

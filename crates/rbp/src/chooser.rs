@@ -24,12 +24,8 @@ pub fn choose_on(project: &Project, screen: &mut dyn Write) -> Result<PathBuf> {
     for (index, spec) in specs.iter().enumerate() {
         menu += &format!("  {}) {}\n", index + 1, name(spec));
     }
-    let _ = write!(screen, "{}Select a spec [1-{}]: ", output::plain(&menu), specs.len());
-    let _ = screen.flush();
-    let mut answer = String::new();
-    let _ = std::io::stdin().lock().take(4096).read_line(&mut answer);
-    let _ = writeln!(screen);
-    let answer = answer.trim();
+    let answer = ask(&format!("{menu}Select a spec [1-{}]: ", specs.len()), screen);
+    let answer = answer.as_str();
     let by_number = answer.parse::<usize>().ok().and_then(|n| specs.get(n.checked_sub(1)?));
     let named = |spec: &&PathBuf| [answer.into(), format!("{answer}.md")].contains(&name(spec));
     by_number.or_else(|| specs.iter().find(named)).cloned().ok_or_else(|| {
@@ -40,4 +36,13 @@ pub fn choose_on(project: &Project, screen: &mut dyn Write) -> Result<PathBuf> {
         Error::new(message)
             .help(format!("answer 1 to {}, or name the spec as an argument", specs.len()))
     })
+}
+
+/// The line that stdin gives in answer, trimmed; empty if there is none.
+pub fn ask(question: &str, screen: &mut dyn Write) -> String {
+    let _ = write!(screen, "{}", output::plain(question)).and_then(|()| screen.flush());
+    let mut answer = String::new();
+    let _ = std::io::stdin().lock().take(4096).read_line(&mut answer);
+    let _ = writeln!(screen);
+    answer.trim().to_owned()
 }

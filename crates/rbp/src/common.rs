@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ErrorKind};
 use rbp_core::{Exit, Options, Project, Result};
 
 use crate::output;
@@ -40,6 +41,12 @@ impl Common {
 
     /// Opens the project; `flags` pairs a config key with the flag that overrides it.
     pub fn project(&self, flags: &[(&str, Option<String>)]) -> Result<Project> {
+        let project = Project::open(&self.options(flags))?;
+        project.warnings().iter().for_each(|warning| output::warn(warning));
+        Ok(project)
+    }
+
+    pub fn options(&self, flags: &[(&str, Option<String>)]) -> Options {
         let mut options = Options::default();
         options.dir = self.dir.clone();
         options.compat = self.compat;
@@ -47,9 +54,7 @@ impl Common {
         let flags = flags.iter().cloned().chain([tracker]);
         options.settings =
             flags.filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
-        let project = Project::open(&options)?;
-        project.warnings().iter().for_each(|warning| output::warn(warning));
-        Ok(project)
+        options
     }
 
     /// Prints the error, if any, and gives the exit code.
@@ -67,11 +72,34 @@ impl Common {
 
 /// Parses the command line. Under `--compat` bad usage is exit 1 and goes to stdout, as it did.
 pub fn parse<T: clap::Parser>() -> T {
-    T::try_parse().unwrap_or_else(|error| {
-        if error.use_stderr() && std::env::args_os().any(|arg| arg == "--compat") {
-            output::line(error.render().to_string().trim_end());
-            std::process::exit(1);
+    T::try_parse().unwrap_or_else(|error| bad_usage(&error))
+}
+
+/// Like [`parse`], but under `--compat` an unknown argument is only a warning.
+pub fn parse_ignoring_extras<T: clap::Parser>() -> T {
+    let mut args: Vec<_> = std::env::args_os().collect();
+    loop {
+        let error = match T::try_parse_from(&args) {
+            Ok(parsed) => return parsed,
+            Err(error) => error,
+        };
+        let unknown = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+        let unknown = unknown.filter(|_| error.kind() == ErrorKind::UnknownArgument && is_compat());
+        match unknown.and_then(|word| args.iter().rposition(|arg| *arg == *word)) {
+            Some(at) => output::warn(&format!("{} is ignored", args.remove(at).display())),
+            None => bad_usage(&error),
         }
-        error.exit()
-    })
+    }
+}
+
+fn is_compat() -> bool {
+    std::env::args_os().any(|arg| arg == "--compat")
+}
+
+fn bad_usage(error: &clap::Error) -> ! {
+    if error.use_stderr() && is_compat() {
+        output::line(error.render().to_string().trim_end());
+        std::process::exit(1);
+    }
+    error.exit()
 }

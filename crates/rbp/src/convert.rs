@@ -23,7 +23,9 @@ pub fn run(
     closing: impl FnOnce(&Project, &Plan) -> Result<String>,
 ) -> Result<Exit> {
     let project = common.project(&[])?;
-    let mut plan = read(&project, file, from)?;
+    // A shim names the project with -C, but its caller names the file from where they stand.
+    let here = std::path::absolute(file).ok().filter(|path| common.compat && path.is_file());
+    let mut plan = read(&project, here.as_deref().unwrap_or(file), from)?;
     let summary = if dry_run {
         view::plan::dry_run(&plan)
     } else {

@@ -6,5 +6,6 @@ pub mod chooser;
 pub mod common;
 pub mod convert;
 pub mod looping;
+pub mod modes;
 pub mod output;
 pub mod view;

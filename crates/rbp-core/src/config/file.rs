@@ -13,7 +13,8 @@ const MOST_WARNINGS: usize = 20;
 
 /// Gives a warning for each key that it does not know.
 pub(super) fn apply(source: &str, settings: &mut Settings) -> Result<Vec<String>> {
-    let mut reader = Reader { slots: settings.slots(), warnings: Vec::new(), unknown: 0 };
+    let mut reader =
+        Reader { slots: settings.slots(), warnings: Vec::new(), unknown: 0, emptied: Vec::new() };
     match yaml::parse(source, FILE_NAME)? {
         Node::Empty => {}
         Node::Map(entries) => reader.section("", &entries)?,
@@ -25,13 +26,27 @@ pub(super) fn apply(source: &str, settings: &mut Settings) -> Result<Vec<String>
     if let more @ 1.. = reader.unknown.saturating_sub(MOST_WARNINGS) {
         reader.warnings.push(format!("{FILE_NAME} has {more} more unknown keys"));
     }
-    Ok(reader.warnings)
+    let Reader { warnings, emptied, .. } = reader;
+    let steps = &mut settings.verification;
+    for key in emptied {
+        // The empty command skips a step that would be detected. The tests cannot be skipped.
+        *match key.as_str() {
+            "verification.typecheck_command" => &mut steps.typecheck_command,
+            "verification.lint_command" => &mut steps.lint_command,
+            "verification.build_command" => &mut steps.build_command,
+            "verification.playwright_command" => &mut steps.playwright_command,
+            _ => continue,
+        } = Some(String::new());
+    }
+    Ok(warnings)
 }
 
 struct Reader<'a> {
     slots: Vec<Slot<'a>>,
     warnings: Vec<String>,
     unknown: usize,
+    /// Keys that were given as `""`.
+    emptied: Vec<String>,
 }
 
 impl Reader<'_> {
@@ -46,6 +61,8 @@ impl Reader<'_> {
             if let Some(slot) = self.slots.iter_mut().find(|slot| slot.key == key) {
                 if !blank {
                     slot.set(value).map_err(|problem| wrong(&problem))?;
+                } else if *value != Node::Empty {
+                    self.emptied.push(key);
                 }
                 continue;
             }

@@ -63,6 +63,13 @@ fn files_that_say_nothing_give_the_defaults() {
 }
 
 #[test]
+fn an_empty_command_skips_a_step_but_never_the_tests() {
+    let steps =
+        read("verification: {typecheck_command: '', test_command: ''}").settings.verification;
+    assert_eq!((steps.typecheck_command, steps.test_command), (Some(String::new()), None));
+}
+
+#[test]
 fn values_are_read_as_people_type_them() {
     let settings = read(
         "codex:\r\n  enabled: No  # too slow\r\n  model: 5\r\nexecution.jobs: '4'\r\n\
@@ -103,6 +110,7 @@ fn a_wrong_value_names_its_line_and_what_was_wanted() {
         ("ui_detection:\n  keywords: a, b", "must be a list"),
         ("\ncodex: false", "codex is a section"),
         ("codex:\n\tenabled: false", "indent with spaces"),
+        ("codex:\n  model:\u{a0}x", "no-break space"),
         ("codex: {}\ncodex: {}", "not valid YAML"),
     ];
     for (file, wanted) in cases {

@@ -28,6 +28,16 @@ pub(crate) struct Entry {
 }
 
 pub(crate) fn parse(text: &str, name: &str) -> Result<Node> {
+    // Text pasted from a web page has these. YAML takes them for letters, and so reads other keys.
+    let misleads = |line: &str| {
+        let (key, rest) = line.split_once(':').unwrap_or_default();
+        !key.contains('#')
+            && (key.trim_start_matches(' ').starts_with('\u{a0}') || rest.starts_with('\u{a0}'))
+    };
+    if let Some(index) = text.lines().position(misleads) {
+        let error = Error::new(format!("{name} has a no-break space where YAML needs a space"));
+        return Err(error.at(name, index + 1).help("type the spaces of this line again"));
+    }
     let options = serde_saphyr::options! {
         strict_booleans: true,
         budget: serde_saphyr::budget! { max_depth: DEPTH_LIMIT },

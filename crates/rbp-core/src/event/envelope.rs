@@ -1,10 +1,10 @@
 //! The wrapping that PAI's dashboard reads.
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::clock::pacific_time;
 use crate::config::environment;
 
 /// Who emits, and from where.
@@ -55,26 +55,5 @@ impl Origin {
             timestamp_pst: pacific_time(time),
         };
         serde_json::to_string(&envelope).unwrap_or_default()
-    }
-}
-
-/// America/Los_Angeles as a rule, which needs no time zone database.
-pub(super) fn pacific() -> TimeZone {
-    TimeZone::posix("PST8PDT,M3.2.0,M11.1.0").unwrap_or(TimeZone::UTC)
-}
-
-pub(super) fn pacific_time(time: Timestamp) -> String {
-    time.to_zoned_datetime(pacific()).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn pacific_time_follows_daylight_saving() {
-        let at = |time: &str| pacific_time(time.parse().unwrap());
-        assert_eq!(at("2026-01-09T15:22:09Z"), "2026-01-09 07:22:09 PST");
-        assert_eq!(at("2026-07-01T06:00:00Z"), "2026-06-30 23:00:00 PDT");
     }
 }

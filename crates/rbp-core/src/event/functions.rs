@@ -6,8 +6,8 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::clock::pacific_time;
 use super::emitter::{Emitter, SIZE_LIMIT, parse_data};
-use super::envelope::pacific_time;
 use super::pai::Pai;
 use super::redact::{redact, redact_data};
 use crate::error::{Error, Result};
@@ -58,6 +58,7 @@ impl Emitter {
         Ok(Some(match name {
             "sanitize_output" => redact(next()),
             "get_event_file" => Pai::find()?.file(now)?.to_string_lossy().into_owned(),
+            "get_session_id" => self.origin.session_id.clone(),
             "get_timestamp_ms" => now.as_millisecond().to_string(),
             "get_timestamp_pst" => pacific_time(now),
             "build_event_json" => {

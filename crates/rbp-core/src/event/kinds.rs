@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::Usage;
 use crate::config::Grade;
+use crate::error::Exit;
 
 /// Serialises as the envelope's `hook_event_type` and its `rbp_data`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -103,6 +104,16 @@ pub enum RunEnd {
     NeedsHelp,
     Interrupted,
     Failed,
+}
+
+impl RunEnd {
+    pub(crate) fn exit(self) -> Exit {
+        match self {
+            Self::AllComplete => Exit::Done,
+            Self::NeedsHelp => Exit::Waiting,
+            _ => Exit::Refused,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,6 +1,7 @@
 //! The one stream that progress text, the PAI file, notifications and the page all read.
 
 mod append;
+mod clock;
 mod dashboard;
 mod emitter;
 mod envelope;
@@ -12,6 +13,7 @@ mod redact;
 mod secrets;
 mod stream;
 
+pub(crate) use clock::stamp;
 pub use emitter::Emitter;
 pub use kinds::{Event, NextStep, RunEnd, Summary};
 pub(crate) use progress::tail as progress_tail;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::envelope::pacific;
+use super::clock;
 use crate::config::environment;
 use crate::error::{Error, Result};
 
@@ -42,19 +42,19 @@ impl Pai {
         Ok(Self {
             installed: skill || existing.is_some() || claude.join("observability").is_dir(),
             folder: if existing == Some(capital) { capital.clone() } else { lower.clone() },
-            zone: skill.then(pacific),
+            zone: skill.then(clock::pacific),
         })
     }
 
     /// The file that the dashboard follows at `time`.
     pub fn file(&self, time: Timestamp) -> Result<PathBuf> {
         let zone = match (environment::variable("TIME_ZONE"), &self.zone) {
-            (Some(name), _) => TimeZone::get(&name).map_err(|_| {
+            (Some(name), _) => clock::named(&name).ok_or_else(|| {
                 Error::new(format!("TIME_ZONE names no known time zone: {name}"))
                     .help("use a name such as America/Los_Angeles")
             })?,
             (None, Some(zone)) => zone.clone(),
-            (None, None) => TimeZone::system(),
+            (None, None) => clock::local(),
         };
         let day = time.to_zoned_datetime(zone);
         Ok(self.folder.join(day.strftime("%Y-%m/%Y-%m-%d_all-events.jsonl").to_string()))

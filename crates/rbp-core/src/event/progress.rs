@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
-use super::{Event, RunEnd, append};
+use super::{Event, RunEnd, append, stamp};
 use crate::error::Result;
 use crate::project::Project;
 use crate::text;
@@ -12,11 +12,6 @@ use crate::text;
 const TAIL_LIMIT: u64 = 64 << 10;
 /// How much of a message an entry keeps, in bytes.
 const DETAIL_LIMIT: usize = 2000;
-
-/// Local time, as the log and the summary lines give it.
-pub(crate) fn stamp() -> String {
-    jiff::ZonedDateTime::now().strftime("%Y-%m-%d %H:%M:%S").to_string()
-}
 
 /// The last `lines` lines, or nothing where there is no log.
 pub(crate) fn tail(project: &Project, lines: usize) -> String {

@@ -1,9 +1,9 @@
 //! Which commands gate a task: a flag or variable, the plan, the config, then the manifest.
 
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::config::Verification;
+use crate::files::is_executable;
 use crate::project::Project;
 use crate::suite::{self, Commands};
 
@@ -75,8 +75,4 @@ impl CommandSource {
             checks: Vec::new(),
         }
     }
-}
-
-fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }

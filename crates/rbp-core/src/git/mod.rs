@@ -4,6 +4,7 @@ mod commit;
 mod history;
 mod index;
 mod refs;
+mod status;
 mod trees;
 
 use std::ffi::OsStr;

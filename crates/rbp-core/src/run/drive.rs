@@ -67,11 +67,7 @@ impl Project {
             return Ok(exit);
         }
         result.and(closed)?;
-        Ok(match status {
-            RunEnd::AllComplete => Exit::Done,
-            RunEnd::NeedsHelp => Exit::Waiting,
-            _ => Exit::Refused,
-        })
+        Ok(status.exit())
     }
 
     /// Imports `plan`, and works its tasks alone.

@@ -199,7 +199,7 @@ impl Session<'_> {
     pub(super) fn store_failure(&mut self, ids: &[String], text: &str) -> Result<()> {
         let mut beads: Vec<_> = self.beads(ids).into_iter().cloned().collect();
         for bead in &mut beads {
-            bead.standing.account = Some(format!("FAILED: {}", event::progress::stamp()));
+            bead.standing.account = Some(format!("FAILED: {}", event::stamp()));
             bead.standing.failure = Some(text.to_owned());
         }
         self.save(beads)

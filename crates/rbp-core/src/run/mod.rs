@@ -26,4 +26,5 @@ mod verify;
 pub use by_hand::{CloseRequest, Closing, ClosingStep, Decision};
 pub use drive::LoopRequest;
 pub use forecast::{Forecast, ForecastCommand, ForecastTask, Stall, SuiteNow};
+pub(crate) use session::bookkeeping;
 pub use verify::{Replay, Verification, VerifiedProof, VerifyRequest};

@@ -57,7 +57,7 @@ pub(super) fn state_of(repo: &Repo) -> PathBuf {
 }
 
 /// Paths that are never a task's work, relative to the project.
-pub(super) fn bookkeeping(project: &Project, board: &Board) -> Vec<PathBuf> {
+pub(crate) fn bookkeeping(project: &Project, board: &Board) -> Vec<PathBuf> {
     let own = [tracker::FOLDER, tracker::GATE_LOCK, ".rbp", "progress.txt", "plans/progress.txt"]
         .map(PathBuf::from);
     let plans = board.iter().filter(|bead| bead.status != tracker::Status::Closed);

@@ -14,10 +14,28 @@ pub struct RalphLoop {
     /// Stop the run that is at work on this project
     #[arg(long, conflicts_with_all = ["targets", "retry"])]
     pub cancel: bool,
+    /// `bmad` works through an epic of sprint-status.yaml [default: beads]
+    #[arg(long, value_enum)]
+    pub mode: Option<Mode>,
+    /// Show the tasks and run nothing, as ralph-status does
+    #[arg(long, hide = true)]
+    pub status: bool,
+    /// Be start.sh: with no task ready, import the first spec that has work left
+    #[arg(long, hide = true)]
+    pub start: bool,
+    /// Be create-story-autonomous.sh: have the agent draft a story of the sprint
+    #[arg(long, hide = true, value_names = ["EPIC", "STORY"], num_args = 0..=2)]
+    pub create_story: Option<Vec<String>>,
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
     pub looping: Looping,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Beads,
+    Bmad,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,8 +6,14 @@ use rbp::{common, output, view};
 use rbp_core::{CloseRequest, Exit, Result, Stream};
 
 fn main() -> ExitCode {
-    let args: CloseWithProof = common::parse();
-    args.common.finish(run(&args))
+    let args: CloseWithProof = common::parse_ignoring_extras();
+    let result = run(&args);
+    let failed = result.is_err();
+    let exit = args.common.finish(result);
+    if failed && args.common.compat && !args.common.json() {
+        output::line(view::compat::CLOSE_FAILED);
+    }
+    exit
 }
 
 fn run(args: &CloseWithProof) -> Result<Exit> {
@@ -20,6 +26,7 @@ fn run(args: &CloseWithProof) -> Result<Exit> {
     let closing = project.close_with_proof(&request, &stream)?;
     match args.common.json() {
         true => output::json(&closing),
+        false if args.common.compat => output::line(&view::compat::closing(&closing)),
         false => output::line(&view::closing::text(&closing)),
     }
     Ok(closing.exit())

@@ -2,7 +2,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use rbp::args::ralph_execute::RalphExecute;
-use rbp::{chooser, common, convert, looping, output};
+use rbp::{chooser, common, convert, looping, output, view};
 use rbp_core::{Exit, Result};
 
 fn main() -> ExitCode {
@@ -12,9 +12,11 @@ fn main() -> ExitCode {
 
 fn run(args: &RalphExecute) -> Result<Exit> {
     let project = args.common.project(&args.looping.overrides())?;
+    let old_text = args.common.compat && !args.common.json();
     let file = match &args.file {
         Some(file) if file == Path::new("-") => file.clone(),
         Some(name) => project.find_spec(name)?,
+        None if old_text => chooser::choose_on(&project, &mut std::io::stdout())?,
         None => chooser::choose(&project)?,
     };
     let mut plan = convert::read(&project, &file, args.from)?;
@@ -22,16 +24,21 @@ fn run(args: &RalphExecute) -> Result<Exit> {
         let forecast = project.forecast(&plan)?;
         match args.common.json() {
             true => output::json(&forecast),
-            false => output::line(&rbp::view::forecast::text(&forecast)),
+            false => output::line(&view::forecast::text(&forecast)),
         }
         return Ok(Exit::Done);
     }
     project.check_loop()?;
-    let stream = looping::stream(&project, &args.common, "RBP-QuickPlan");
+    let stream = looping::stream(&project, &args.common, "RBP-QuickPlan", None);
     if let Some(findings) =
         (!args.skip_review).then(|| project.review_spec(&file, &stream)).flatten()
     {
-        output::labelled(output::NOTICE, "Codex says:", &findings);
+        let print = if old_text { output::labelled_result } else { output::labelled };
+        print(output::NOTICE, "Codex says:", &findings);
+    }
+    if old_text {
+        project.import(&mut plan)?;
+        output::line(&view::plan::spec_converted(&plan, &project.record_current_spec(&plan)?));
     }
     project.run_plan(&mut plan, &stream)
 }

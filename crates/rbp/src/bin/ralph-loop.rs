@@ -2,7 +2,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use rbp::args::ralph_loop::{RalphLoop, Target};
-use rbp::{common, convert, looping, output};
+use rbp::{common, convert, looping, modes, output, view};
 use rbp_core::{Error, Exit, Format, LoopRequest, Project, Result};
 
 fn main() -> ExitCode {
@@ -12,11 +12,17 @@ fn main() -> ExitCode {
             args.looping.max_iterations = Some(*calls);
         }
     }
-    args.common.finish(run(&args))
+    match (args.common.project(&args.looping.overrides()), &args.create_story) {
+        (Ok(project), Some(which)) => modes::create_story(&args.common, &project, which),
+        (project, _) => args.common.finish(project.and_then(|project| run(&project, &args))),
+    }
 }
 
-fn run(args: &RalphLoop) -> Result<Exit> {
-    let project = args.common.project(&args.looping.overrides())?;
+fn run(project: &Project, args: &RalphLoop) -> Result<Exit> {
+    if args.status {
+        output::line(&view::status::tree(&project.status()?));
+        return Ok(Exit::Done);
+    }
     if args.cancel {
         let stopped = project.cancel_loop()?;
         match (args.common.json(), stopped) {
@@ -28,11 +34,19 @@ fn run(args: &RalphLoop) -> Result<Exit> {
         }
         return Ok(Exit::Done);
     }
+    let epic = modes::epic(project, args)?;
+    if args.start {
+        modes::find_work(project, epic)?;
+    }
+    let stream = looping::stream(project, &args.common, "RBP", epic);
+    if let Some(epic) = epic {
+        return project.run_sprint(epic, &stream);
+    }
     let mut request = LoopRequest::default();
     request.retry = args.retry.clone();
     request.scope =
-        args.targets.contains(&Target::Stdin).then(|| plan_on_stdin(&project)).transpose()?;
-    project.run_loop(&request, &looping::stream(&project, &args.common, "RBP"))
+        args.targets.contains(&Target::Stdin).then(|| plan_on_stdin(project)).transpose()?;
+    project.run_loop(&request, &stream)
 }
 
 fn plan_on_stdin(project: &Project) -> Result<String> {

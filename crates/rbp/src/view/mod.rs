@@ -1,8 +1,12 @@
 //! Results as text for a terminal.
 pub mod closing;
+pub mod compat;
 pub mod forecast;
+pub mod hooks;
+pub mod install;
 pub mod plan;
 pub mod progress;
 pub mod sequence;
 pub mod status;
+pub mod validate;
 pub mod verification;

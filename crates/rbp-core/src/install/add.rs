@@ -1,0 +1,116 @@
+//! What installing changes.
+
+use std::path::Path;
+
+use super::assets::{self, Asset, Kind};
+use super::claude_settings::{self, ClaudeSettings};
+use super::record::{self, Record};
+use super::{Changes, FileAction, Step};
+use crate::error::Result;
+use crate::files;
+use crate::project::Project;
+
+pub(super) fn plan(project: &Project, force: bool) -> Result<Changes> {
+    let root = &project.root;
+    let mut adding = Adding { root, record: Record::read(root)?, changes: Changes::default() };
+    for asset in assets::all(project)? {
+        adding.asset(&asset, force)?;
+    }
+    adding.settings(&assets::scripts_folder(project)?)?;
+    let Adding { record, mut changes, .. } = adding;
+    if record != Record::read(root)? {
+        changes.write(record::PATH, record.to_json(), false);
+    }
+    match assets::bin_dir(project)? {
+        (path, Some(folder)) => changes.write(&path, folder, false),
+        (path, None) => changes.steps.push(Step::Remove(path)),
+    }
+    Ok(changes)
+}
+
+struct Adding<'a> {
+    root: &'a Path,
+    record: Record,
+    changes: Changes,
+}
+
+impl Adding<'_> {
+    fn asset(&mut self, asset: &Asset, force: bool) -> Result<()> {
+        let Asset { path, content, kind } = asset;
+        let (file, script) = (self.root.join(path), *kind == Kind::Script);
+        let action = match files::read_if_present(&file)? {
+            None => FileAction::Created,
+            Some(old) if old == content.as_bytes() && (!script || files::is_executable(&file)) => {
+                FileAction::Unchanged
+            }
+            Some(old) if old == content.as_bytes() || self.record.wrote(path, &old) => {
+                FileAction::Updated
+            }
+            Some(_) if *kind == Kind::Seed => FileAction::Kept,
+            Some(old)
+                if !force
+                    && self.record.files.contains_key(path)
+                    && !self.is_backed_up(path, &old) =>
+            {
+                FileAction::Kept
+            }
+            Some(_) => FileAction::Replaced,
+        };
+        // Moved, not copied: a link to a shared copy of the scripts must not be written through.
+        let backup = (action == FileAction::Replaced).then(|| self.free_backup_name(path));
+        if let Some(backup) = &backup {
+            self.changes.steps.push(Step::Move { from: path.clone(), to: backup.clone() });
+            self.record.backups.entry(path.clone()).or_insert(backup.clone());
+        }
+        if !matches!(action, FileAction::Kept | FileAction::Unchanged) {
+            self.changes.write(path, content.as_str(), script);
+        }
+        if action != FileAction::Kept {
+            self.record.note(asset);
+        }
+        self.changes.tell(path, action, backup.as_deref());
+        Ok(())
+    }
+
+    /// Whether `content` is the file that was replaced before: git put it back, and
+    /// it is no edit of rbp's script.
+    fn is_backed_up(&self, path: &str, content: &[u8]) -> bool {
+        let backup =
+            self.record.backups.get(path).map(|backup| std::fs::read(self.root.join(backup)));
+        backup.is_some_and(|kept| kept.is_ok_and(|kept| kept == content))
+    }
+
+    fn settings(&mut self, scripts: &str) -> Result<()> {
+        let path = claude_settings::PATH;
+        let mut settings = ClaudeSettings::read(self.root, path)?;
+        let added = settings.merge(scripts)?;
+        let action = match self.root.join(path).exists() {
+            false => FileAction::Created,
+            true if added.is_empty() => FileAction::Unchanged,
+            true => FileAction::Updated,
+        };
+        let mut backup = None;
+        if action == FileAction::Updated && self.record.settings.is_empty() {
+            let name = backup.insert(self.free_backup_name(path));
+            self.changes.steps.push(Step::Copy { from: path.into(), to: name.clone() });
+            self.record.backups.insert(path.into(), name.clone());
+        }
+        if !added.is_empty() {
+            self.changes.write(path, settings.to_json(), false);
+        }
+        self.record.settings.extend(added);
+        self.changes.tell(path, action, backup.as_deref());
+        Ok(())
+    }
+
+    fn free_backup_name(&self, path: &str) -> String {
+        let mut name = format!("{path}.bak");
+        for number in 2.. {
+            if self.root.join(&name).symlink_metadata().is_err() {
+                break;
+            }
+            name = format!("{path}.bak{number}");
+        }
+        name
+    }
+}

@@ -1,0 +1,260 @@
+//! Moves an epic's stories from stage to stage. Only the gate leads to `review`, and only a verdict to `done`.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::path::Path;
+
+use super::file::{SprintFile, Stage, Story};
+use super::story::{self, Review};
+use super::tally::Tally;
+use crate::checkout::Checkout;
+use crate::error::{Error, Exit, Result};
+use crate::event::{Event, NextStep, RunEnd, Sink, redact};
+use crate::git::Repo;
+use crate::plan::{Format, Plan, Task};
+use crate::plan_file::PlanInput;
+use crate::process::interrupt;
+use crate::project::Project;
+use crate::run::LoopRequest;
+use crate::text;
+use crate::tracker::{self, Bead, Board, Status};
+
+struct Sprint<'a> {
+    project: &'a Project,
+    file: SprintFile,
+    /// The epic's stories as rbp has them, whatever an agent writes in the file.
+    stories: Vec<Story>,
+    tally: Tally<'a>,
+    /// How often each story's review has sent it back in this run.
+    sent_back: HashMap<usize, u32>,
+    /// Why the run stopped, where no task says so.
+    needs: Option<NextStep>,
+}
+
+pub(super) fn run(project: &Project, file: SprintFile, epic: u32, sink: &dyn Sink) -> Result<Exit> {
+    let mut stories = file.stories()?;
+    stories.retain(|story| story.epic == epic);
+    if stories.is_empty() {
+        return Err(Error::new(format!("{} has no story of epic {epic}", file.name)));
+    }
+    let tally = Tally::new(sink);
+    let mut sprint =
+        Sprint { project, file, stories, tally, sent_back: HashMap::new(), needs: None };
+    sprint.check_with_tracker()?;
+    sink.emit(&Event::LoopStart {
+        iteration: 1,
+        max_iterations: project.settings.execution.max_iterations.unwrap_or(0),
+        tasks_left: sprint
+            .stories
+            .iter()
+            .filter(|story| story.stage() != Some(Stage::Done))
+            .count(),
+    });
+    let ended = sprint.drive();
+    let stored = sprint.file.store(&sprint.stories);
+    let status = match (interrupt::received(), &ended) {
+        (Some(_), _) => RunEnd::Interrupted,
+        (None, ended) => *ended.as_ref().unwrap_or(&RunEnd::Failed),
+    };
+    let mut summary = sprint.tally.summary();
+    summary.next.extend(sprint.needs);
+    sink.emit(&Event::LoopEnd { iteration: summary.agent_calls, status, summary });
+    match interrupt::received() {
+        Some(exit) => Ok(exit),
+        None => ended.and(stored).map(|()| status.exit()),
+    }
+}
+
+impl Sprint<'_> {
+    fn drive(&mut self) -> Result<RunEnd> {
+        loop {
+            interrupt::check()?;
+            self.file.store(&self.stories)?;
+            let staged =
+                self.stories.iter().enumerate().filter_map(|(at, s)| Some((s.stage()?, at)));
+            let Some((stage, at)) = staged.min().filter(|(stage, _)| *stage != Stage::Done) else {
+                let odd = self.stories.iter().position(|story| story.stage().is_none());
+                let why = |at: usize| format!("its status is {:?}", self.stories[at].status);
+                let odd = odd.map(|at| (at, why(at)));
+                return Ok(odd.map_or(RunEnd::AllComplete, |(at, why)| self.ask(at, &why)));
+            };
+            let next = match stage {
+                Stage::Backlog => self.draft(at)?,
+                Stage::Review => self.review(at)?,
+                Stage::InProgress => self.develop(at)?,
+                _ => Continue(Stage::InProgress),
+            };
+            match next {
+                Continue(stage) => self.stories[at].status = stage.word().into(),
+                Break(end) => return Ok(end),
+            }
+        }
+    }
+
+    /// The file may say `review` or `done` of a story that the gate has not closed.
+    fn check_with_tracker(&mut self) -> Result<()> {
+        let board = self.board()?;
+        for at in 0..self.stories.len() {
+            let stage = self.stories[at].stage();
+            if matches!(stage, Some(Stage::Review | Stage::Done)) {
+                let file = story::find(self.project, &self.file, &self.stories[at])?;
+                let plans = self.plans(&board, at, file.as_deref());
+                let open = plans.iter().any(|plan| plan.status != Status::Closed);
+                if open || (plans.is_empty() && stage == Some(Stage::Review)) {
+                    self.stories[at].status = Stage::InProgress.word().into();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn board(&self) -> Result<Board> {
+        Ok(Board::new(tracker::open(self.project, false)?.load()?))
+    }
+
+    /// The story's own plan, and one for each review that sent it back.
+    fn plans<'b>(&self, board: &'b Board, at: usize, file: Option<&Path>) -> Vec<&'b Bead> {
+        let (file, ending) =
+            (file.and_then(|file| file.canonicalize().ok()), self.review_ending(at));
+        let belongs = |bead: &&Bead| {
+            let source = bead.plan.as_ref().map(|plan| plan.source.as_ref());
+            match source {
+                Some(Some(source)) => Some(self.project.root.join(source)) == file,
+                Some(None) => bead.title.ends_with(&ending),
+                None => false,
+            }
+        };
+        board.iter().filter(belongs).collect()
+    }
+
+    fn review_ending(&self, at: usize) -> String {
+        format!(" of story {}", self.stories[at].key)
+    }
+
+    fn draft(&mut self, at: usize) -> Result<ControlFlow<RunEnd, Stage>> {
+        let (project, story) = (self.project, &self.stories[at]);
+        if story::find(project, &self.file, story)?.is_none()
+            && let Break(end) =
+                self.turn(at, story::draft_prompt(project, &self.file, story), false)?
+        {
+            return Ok(Break(end));
+        }
+        story::require(project, &self.file, story).map(|_| Continue(Stage::Drafted))
+    }
+
+    fn develop(&mut self, at: usize) -> Result<ControlFlow<RunEnd, Stage>> {
+        let file = story::require(self.project, &self.file, &self.stories[at])?;
+        let mut reading =
+            self.project.read_plan(PlanInput::Path(file.clone()), Some(Format::Bmad))?;
+        reading
+            .warnings
+            .into_iter()
+            .for_each(|message| self.tally.emit(&Event::Warning { message }));
+        self.project.import(&mut reading.plan)?;
+        let board = self.board()?;
+        for plan in
+            self.plans(&board, at, Some(&file)).iter().filter(|plan| plan.status != Status::Closed)
+        {
+            let project = match self.tally.remaining(self.project) {
+                Ok(project) => project,
+                Err(end) => return Ok(Break(end)),
+            };
+            let request = LoopRequest { scope: Some(plan.id.clone()), ..LoopRequest::default() };
+            if project.run_loop(&request, &self.tally)? != Exit::Done {
+                return Ok(Break(self.tally.last_end()));
+            }
+        }
+        Ok(Continue(Stage::Review))
+    }
+
+    fn review(&mut self, at: usize) -> Result<ControlFlow<RunEnd, Stage>> {
+        let (project, story) = (self.project, &self.stories[at]);
+        let file = story::require(project, &self.file, story)?;
+        let own = [file.clone(), self.file.path.clone()];
+        let bookkeeping =
+            [crate::run::bookkeeping(project, &Board::default()), own.into()].concat();
+        let mut checkout = Checkout::open(Repo::open(&project.root)?, &bookkeeping)?;
+        let before = checkout.snapshot()?;
+        let message = match self.turn(at, story::review_prompt(project, story, &file), true)? {
+            Continue(message) => message,
+            Break(end) => return Ok(Break(end)),
+        };
+        let after = checkout.snapshot()?;
+        if let Some(change) = checkout.changes(&before, &after)?.first() {
+            let why =
+                format!("its reviewer changed {}, which no gate has seen", change.path.display());
+            return Ok(Break(self.ask(at, &why)));
+        }
+        match Review::read(&message) {
+            Review::Approved => Ok(Continue(Stage::Done)),
+            Review::NoVerdict => Ok(Break(self.ask(at, "its review ended with no verdict"))),
+            Review::Changes(findings) => self.send_back(at, &file, &findings),
+        }
+    }
+
+    fn send_back(
+        &mut self,
+        at: usize,
+        file: &Path,
+        findings: &str,
+    ) -> Result<ControlFlow<RunEnd, Stage>> {
+        let board = self.board()?;
+        let plans = self.plans(&board, at, Some(file));
+        let title = format!("Review {}{}", plans.len(), self.review_ending(at));
+        let task = Task {
+            key: format!("{}-review-{}", self.stories[at].key, plans.len()),
+            title: format!("Mend what the review{} found", self.review_ending(at)),
+            description: redact(findings),
+            ..Task::default()
+        };
+        let test_command = plans.iter().find_map(|plan| plan.plan.as_ref()?.test_command.clone());
+        let context = format!("The story is {}.", story::relative(self.project, file));
+        self.project.import(&mut Plan {
+            title,
+            context,
+            test_command,
+            tasks: vec![task],
+            ..Plan::default()
+        })?;
+        self.stories[at].status = Stage::InProgress.word().into();
+        let times = self.sent_back.entry(at).or_default();
+        *times += 1;
+        if *times >= self.project.settings.execution.max_attempts {
+            return Ok(Break(self.ask(at, "its reviews keep asking for changes")));
+        }
+        Ok(Continue(Stage::InProgress))
+    }
+
+    /// Gives the agent's final message.
+    fn turn(
+        &self,
+        at: usize,
+        prompt: String,
+        read_only: bool,
+    ) -> Result<ControlFlow<RunEnd, String>> {
+        if let Err(end) = self.tally.remaining(self.project) {
+            return Ok(Break(end));
+        }
+        let (story, iteration) = (&self.stories[at], 1);
+        let (task_id, task_title) = (story.key.clone(), story.status.clone());
+        self.tally.emit(&Event::TaskStart {
+            iteration,
+            task_id: task_id.clone(),
+            task_title,
+            attempt: 1,
+        });
+        let outcome = story::turn(self.project, story, prompt, read_only, &self.tally)?;
+        let learned = text::tail(&redact(&outcome.message), 1500).to_owned();
+        let (usage, seconds) = (outcome.usage, outcome.millis / 1000);
+        self.tally.emit(&Event::TurnEnd { iteration, task_id, learned, usage, seconds });
+        self.tally.add_turn(&usage);
+        Ok(Continue(outcome.message))
+    }
+
+    fn ask(&mut self, at: usize, why: &str) -> RunEnd {
+        let why = format!("story {}: {why}", self.stories[at].key);
+        self.needs =
+            Some(NextStep { task_id: None, why, command: "ralph-loop --mode bmad".into() });
+        RunEnd::NeedsHelp
+    }
+}

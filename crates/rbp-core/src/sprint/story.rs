@@ -1,0 +1,176 @@
+//! A story's file, and the two agent turns around the work: drafting it and reviewing it.
+
+use std::path::{Path, PathBuf};
+
+use super::file::{SprintFile, Story};
+use crate::agent::{self, AgentOutcome, Turn, TurnEnd};
+use crate::attempt::{Confinement, Worker};
+use crate::error::{Error, Result};
+use crate::event::{Event, Sink};
+use crate::process::interrupt;
+use crate::project::Project;
+use crate::specs::markdown_files;
+use crate::text;
+
+/// What a review's final message amounts to.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Review {
+    Approved,
+    /// With the findings.
+    Changes(String),
+    NoVerdict,
+}
+
+impl Review {
+    /// The verdict must be the last line, so that one quoted or talked about does not count.
+    pub fn read(message: &str) -> Self {
+        let message = message.trim();
+        let (findings, last) = message.rsplit_once('\n').unwrap_or(("", message));
+        match last.trim().trim_matches(['`', '*']).to_lowercase().as_str() {
+            "<rbp:review>approved</rbp:review>" => Self::Approved,
+            "<rbp:review>changes</rbp:review>" if !findings.is_empty() => {
+                Self::Changes(findings.trim().into())
+            }
+            _ => Self::NoVerdict,
+        }
+    }
+}
+
+/// Where stories may be, the place for a new one first.
+fn folders(project: &Project, sprint: &SprintFile) -> Vec<PathBuf> {
+    let settings = &project.settings;
+    let beside = sprint.path.parent().unwrap_or(&project.root);
+    let configured = settings.bmad.stories_dir.iter().chain([&settings.paths.stories]);
+    let mut folders: Vec<_> = configured.map(|folder| project.root.join(folder)).collect();
+    folders.extend([beside.join("stories"), beside.into(), project.root.join("docs/stories")]);
+    folders
+}
+
+/// `1-2-slug.md`, `story-1-2.md` or `1.2.story.md`, but not the reports that BMAD puts beside them.
+pub(super) fn find(
+    project: &Project,
+    sprint: &SprintFile,
+    story: &Story,
+) -> Result<Option<PathBuf>> {
+    let mut files = Vec::new();
+    for folder in folders(project, sprint) {
+        files.extend(markdown_files(&folder)?);
+    }
+    let stem = |file: &Path| file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let numbered = |file: &&PathBuf| {
+        let stem = stem(file);
+        let mut parts = stem.trim_start_matches("story-").split(['-', '.']);
+        parts.next() == Some(&story.epic.to_string())
+            && parts.next() == Some(&story.number)
+            && parts.next().is_none_or(|part| !part.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let exact = files.iter().find(|file| stem(file) == story.key);
+    Ok(exact.or_else(|| files.iter().filter(numbered).min_by_key(|file| stem(file).len())).cloned())
+}
+
+pub(super) fn require(project: &Project, sprint: &SprintFile, story: &Story) -> Result<PathBuf> {
+    find(project, sprint, story)?.ok_or_else(|| {
+        Error::new(format!("there is no file for story {}", story.key))
+            .help("write it, or set paths.stories to the folder that holds it")
+    })
+}
+
+pub(super) fn draft_prompt(project: &Project, sprint: &SprintFile, story: &Story) -> String {
+    let (bmad, key) = (&project.settings.bmad, &story.key);
+    let mut prompt = format!("{}\n\nCreate story {key}\n\n", bmad.create_story);
+    if let Some(folder) = &bmad.epics_dir {
+        let pattern = bmad.epic_pattern.as_deref().unwrap_or("epic-{N}*.md");
+        let name = pattern.replace("{N}", &story.epic.to_string());
+        prompt += &format!("Its epic is in {folder}/{name}.\n");
+    }
+    prompt.extend(bmad.arch_dir.iter().map(|folder| format!("The architecture is in {folder}.\n")));
+    let folders = folders(project, sprint);
+    let in_use = folders.iter().find(|folder| bmad.stories_dir.is_some() || folder.is_dir());
+    let file = in_use.unwrap_or(&project.root).join(format!("{key}.md"));
+    prompt
+        + &format!(
+            "Write it to {}, with its work as checkboxes under `## Tasks / Subtasks`. Nobody is there \
+         to answer questions, so decide them and say so in the story. Write no code.\n",
+            relative(project, &file),
+        )
+}
+
+pub(super) fn review_prompt(project: &Project, story: &Story, file: &Path) -> String {
+    format!(
+        "{}\n\nReview story {}\n\nThe story is {}. Its tests pass. Judge whether the code meets its \
+         acceptance criteria, and change no file. Give what must be mended, if anything, and end with \
+         one of these as your last line:\n<rbp:review>approved</rbp:review>\n\
+         <rbp:review>changes</rbp:review>\nNothing else counts as a verdict.\n",
+        project.settings.bmad.code_review,
+        story.key,
+        relative(project, file),
+    )
+}
+
+pub(super) fn relative(project: &Project, file: &Path) -> String {
+    file.strip_prefix(&project.root).unwrap_or(file).display().to_string()
+}
+
+/// One turn that no gate follows. Anything but a clean finish is an error.
+pub(super) fn turn(
+    project: &Project,
+    story: &Story,
+    prompt: String,
+    read_only: bool,
+    sink: &dyn Sink,
+) -> Result<AgentOutcome> {
+    let settings = &project.settings.agent;
+    let agent = agent::chosen(settings);
+    agent::check(&agent, settings.sandbox)?;
+    let env = [("RBP_TASK_KEY", story.key.as_str()), ("RBP_IN_TURN", "1")];
+    let turn = Turn {
+        model: settings.model.clone(),
+        env: env.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+        read_only,
+        timeout_secs: Some(settings.timeout),
+        silence_secs: Some(settings.silence_timeout),
+        max_cost_usd: project.settings.limits.task_cost_usd,
+        max_tokens: project.settings.limits.task_tokens,
+        ..Turn::new(agent, prompt)
+    };
+    let confine = Confinement { sandbox: settings.sandbox, ..Confinement::default() };
+    let step = if read_only { "review" } else { "draft" };
+    let logs = project.state_folder().join("logs").join(text::file_safe(&story.key));
+    let log = logs.join(format!("{step}.log"));
+    let outcome = Worker::default().turn(&project.root, &turn, &confine, &log, &mut |line| {
+        sink.emit(&Event::AgentOutput { task_id: story.key.clone(), line: line.into() });
+    })?;
+    let why = match &outcome.end {
+        TurnEnd::Finished => return Ok(outcome),
+        TurnEnd::Failed { detail }
+        | TurnEnd::Fatal { detail }
+        | TurnEnd::Limited { detail, .. } => detail,
+        _ => "it was cut short",
+    };
+    let error = Error::new(format!("the {step} of story {} failed: {why}", story.key));
+    Err(error
+        .help(format!("see {}", log.display()))
+        .with_exit(interrupt::received().unwrap_or(crate::Exit::Refused)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_verdict_on_the_last_line_counts() {
+        assert_eq!(Review::read("Fine.\n`<rbp:review>approved</rbp:review>`\n"), Review::Approved);
+        assert_eq!(
+            Review::read("No test.\n<rbp:review>changes</rbp:review>"),
+            Review::Changes("No test.".into())
+        );
+        for message in [
+            "Approved. LGTM, ship it.",
+            "I cannot say <rbp:review>approved</rbp:review>",
+            "<rbp:review>approved</rbp:review>\nwould be wrong here.",
+            "<rbp:review>not approved</rbp:review>",
+        ] {
+            assert_eq!(Review::read(message), Review::NoVerdict, "{message}");
+        }
+    }
+}

@@ -1,0 +1,31 @@
+use std::path::PathBuf;
+
+use crate::common::Common;
+
+/// Set a project up for rbp: shims under scripts/rbp, a config, slash commands and hooks
+#[derive(clap::Parser, Debug)]
+#[command(name = "rbp-install", version, after_help = EXAMPLES)]
+pub struct RbpInstall {
+    /// The project [default: the current folder]
+    #[arg(value_name = "DIR")]
+    pub target: Option<PathBuf>,
+    /// Only say what would change
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Back up and replace shims and /rbp: commands that were edited
+    #[arg(long, conflicts_with = "uninstall")]
+    pub force: bool,
+    /// Remove what was installed and not edited since, and put back what it replaced
+    #[arg(long)]
+    pub uninstall: bool,
+    /// Do not ask before uninstalling
+    #[arg(long, short)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+const EXAMPLES: &str = "Examples:
+  rbp-install --dry-run ~/code/app
+  rbp-install && rbp-validate
+  rbp-install --uninstall --yes";

@@ -1,0 +1,125 @@
+//! `--mode=bmad`: a sprint's stories through the one loop.
+
+use rbp_testkit::TestProject;
+
+use crate::support::*;
+
+const SPRINT: &str = "docs/bmm/sprint-status.yaml";
+const STORY_FILE: &str = "docs/bmm/stories/1-1-greet.md";
+const APPROVE: &str = "echo '<rbp:review>approved</rbp:review>'";
+
+fn sprint_text(status: &str) -> String {
+    format!(
+        "development_status:\n  epic-1: in-progress\n  1-1-greet: {status} # first\n  2-1-later: backlog\n"
+    )
+}
+
+/// On branch `epic-1`, with one story. The agent drafts and works honestly, and reviews by `review`.
+pub fn sprint(status: &str, review: &str) -> TestProject {
+    let mut project = installed();
+    project.write(project.outside("draft.md"), STORY).write(SPRINT, sprint_text(status));
+    if status != "backlog" {
+        project.write(STORY_FILE, STORY);
+    }
+    let agent = format!(
+        r#"case $(head -n 1 "$prompt") in
+           *create-story) mkdir -p docs/bmm/stories; cp ../draft.md "docs/bmm/stories/$RBP_TASK_KEY.md" ;;
+           *code-review) {review} ;;
+           *) touch "$RBP_TASK_ID.txt"; [ ! -e ../also ] || . ../also ;;
+           esac"#
+    );
+    set_agent(&mut project, &agent);
+    project.commit_all("Plan the sprint").git(&[
+        "switch",
+        "--quiet",
+        "--create",
+        "epic-1-greetings",
+    ]);
+    project
+}
+
+pub fn status(project: &TestProject) -> String {
+    project.read(SPRINT).split("1-1-greet: ").nth(1).unwrap().split(' ').next().unwrap().to_owned()
+}
+
+#[test]
+fn a_story_goes_from_the_backlog_to_done_and_other_epics_are_left() {
+    let project = sprint("backlog", APPROVE);
+    with_pai(&project);
+    shim(&project, "start.sh", &[]).exits(0).says("EPIC 1 COMPLETE!");
+    assert_eq!(project.read(SPRINT), sprint_text("done"));
+    let prompts = prompts(&project);
+    assert!(
+        prompts[0].contains("Create story 1-1-greet")
+            && prompts[3].contains("Review story 1-1-greet")
+    );
+    assert!(beads(&project).iter().all(|bead| bead["status"] == "closed"));
+    assert_eq!((pai_data(&project, "RBP:LoopStart").len(), prompts.len()), (1, 4));
+    assert_eq!(pai_data(&project, "RBP:LoopEnd")[0]["summary"]["agent_calls"], 4);
+}
+
+#[test]
+fn neither_the_agent_nor_the_file_can_move_a_story_past_the_gate() {
+    let project = sprint("review", APPROVE);
+    project.write(
+        project.outside("also"),
+        format!("touch broken; sed -i.old 's/-greet: [a-z-]*/-greet: done/' {SPRINT}"),
+    );
+    shim(&project, "ralph.sh", &["2"]).exits(1).says("max iterations (2)");
+    assert_eq!((status(&project), prompts(&project).len()), ("in-progress".into(), 2));
+
+    project.write(SPRINT, sprint_text("done"));
+    shim(&project, "ralph.sh", &["1"]).exits(1);
+    assert_eq!(status(&project), "in-progress");
+}
+
+#[test]
+fn a_reviews_findings_become_a_task_that_is_gated_before_the_next_review() {
+    let picky = "echo 'The greeting is rude.'; echo '<rbp:review>changes</rbp:review>'";
+    let project = sprint(
+        "drafted",
+        &format!("if [ -e ../once ]; then {APPROVE}; else touch ../once; {picky}; fi"),
+    );
+    project.run("ralph-loop", &["--mode", "bmad"]).exits(0);
+    assert!(prompts(&project)[3].contains("The greeting is rude."));
+    assert_eq!((status(&project), prompts(&project).len()), ("done".into(), 5));
+
+    let project = sprint("drafted", picky);
+    project.run("ralph-loop", &["--mode", "bmad", "--max-attempts", "1"]).exits(3);
+    assert_eq!(status(&project), "in-progress");
+}
+
+#[test]
+fn a_reviewer_that_edits_the_code_approves_nothing() {
+    let project = sprint("drafted", &format!("touch broken; {APPROVE}"));
+    project.run("ralph-loop", &["--mode", "bmad"]).exits(3).says("broken");
+    assert_eq!(status(&project), "review");
+}
+
+#[test]
+fn create_story_prints_the_path_last_and_has_its_own_exit_codes() {
+    let create = |project: &TestProject, args| shim(project, "create-story-autonomous.sh", args);
+    create(&installed(), &["1"]).exits(1);
+    let mut project = sprint("backlog", APPROVE);
+    assert!(last_line(&create(&project, &[]).exits(0)).ends_with(STORY_FILE));
+    assert_eq!(status(&project), "drafted");
+    create(&project, &[]).exits(3);
+    project.git(&["switch", "--quiet", "main"]);
+    create(&project, &[]).exits(2);
+    set_agent(&mut project, "echo 'I wrote it.'");
+    create(&project, &["2", "1"]).exits(1).says("no file for story 2-1-later");
+}
+
+#[test]
+fn a_story_with_every_box_ticked_still_meets_the_gate() {
+    let project = sprint("review", APPROVE);
+    project
+        .write(STORY_FILE, STORY.replace("[ ]", "[x]"))
+        .write("broken", "")
+        .commit_all("Claim it");
+    shim(&project, "ralph.sh", &[]).exits(1);
+    assert_eq!((status(&project), prompts(&project).len()), ("in-progress".into(), 0));
+    project.sh("git rm -q broken && git commit -qm Mend").exits(0);
+    shim(&project, "ralph.sh", &[]).exits(0);
+    assert_eq!(status(&project), "done");
+}
