@@ -85,7 +85,7 @@ impl Project {
         paths.retain(|path| !path.starts_with(tracker::FOLDER));
         match paths.len() {
             0 => String::new(),
-            ..=MOST_FILES => format!("; uncommitted: {}", paths.join(", ")),
+            1..=MOST_FILES => format!("; uncommitted: {}", paths.join(", ")),
             count => {
                 format!("; {count} uncommitted, among them {}", paths[..MOST_FILES].join(", "))
             }

@@ -85,7 +85,9 @@ fn a_reviews_findings_become_a_task_that_is_gated_before_the_next_review() {
     assert_eq!((status(&project), prompts(&project).len()), ("done".into(), 5));
 
     let project = sprint("drafted", picky);
-    project.run("ralph-loop", &["--mode", "bmad", "--max-attempts", "1"]).exits(3);
+    project.run("ralph-loop", &["--mode", "bmad", "--max-attempts", "2"]).exits(3);
+    assert_eq!(bead(&project, "Review 1 of story 1-1-greet")["status"], "closed");
+    assert_eq!(bead(&project, "Review 2 of story 1-1-greet")["status"], "open");
     assert_eq!(status(&project), "in-progress");
 }
 

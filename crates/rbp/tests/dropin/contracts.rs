@@ -154,6 +154,7 @@ fn the_two_parsers() {
                 0,
                 &["Conversion Complete", "Story Bead: ", "Subtasks Created: 4", "UI Story: false"],
             ),
+            ("echo '# No tasks' >a.md", "parse-story-to-beads.sh ROOT/a.md", 1, &["error"]),
             ("", "parse-story-to-beads.sh", 1, &["Usage"]),
             ("", "parse-story-to-beads.sh none.md", 1, &["none.md"]),
         ],
