@@ -62,7 +62,11 @@ pub(crate) fn bookkeeping(project: &Project, board: &Board) -> Vec<PathBuf> {
         .map(PathBuf::from);
     let plans = board.iter().filter(|bead| bead.status != tracker::Status::Closed);
     let plans = plans.filter_map(|bead| bead.plan.as_ref()?.source.as_ref()).map(PathBuf::from);
-    own.into_iter().chain([project.progress_file()]).chain(plans).collect()
+    own.into_iter()
+        .chain([project.progress_file()])
+        .chain(project.sprint_path())
+        .chain(plans)
+        .collect()
 }
 
 pub(super) fn bench(project: &Project, repo: &Repo, lock: Option<PathBuf>) -> Bench {

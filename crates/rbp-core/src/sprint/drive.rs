@@ -170,9 +170,8 @@ impl Sprint<'_> {
     fn review(&mut self, at: usize) -> Result<ControlFlow<RunEnd, Stage>> {
         let (project, story) = (self.project, &self.stories[at]);
         let file = story::require(project, &self.file, story)?;
-        let own = [file.clone(), self.file.path.clone()];
         let bookkeeping =
-            [crate::run::bookkeeping(project, &Board::default()), own.into()].concat();
+            [crate::run::bookkeeping(project, &Board::default()), vec![file.clone()]].concat();
         let mut checkout = Checkout::open(Repo::open(&project.root)?, &bookkeeping)?;
         let before = checkout.snapshot()?;
         let message = match self.turn(at, story::review_prompt(project, story, &file), true)? {

@@ -85,6 +85,11 @@ impl Project {
         sprint.store(&stories).map(|()| Drafted::Story(file))
     }
 
+    /// BMAD's agents edit this file as they go, which is no work on a task.
+    pub(crate) fn sprint_path(&self) -> Option<PathBuf> {
+        SprintFile::find(&self.root).map(|sprint| sprint.path)
+    }
+
     fn sprint_file(&self) -> Result<SprintFile> {
         SprintFile::find(&self.root).ok_or_else(|| {
             Error::new("this project has no sprint-status.yaml")

@@ -125,3 +125,16 @@ fn a_story_with_every_box_ticked_still_meets_the_gate() {
     shim(&project, "ralph.sh", &[]).exits(0);
     assert_eq!(status(&project), "done");
 }
+
+#[test]
+fn changing_a_status_is_no_work_on_the_story() {
+    let mut project = sprint("drafted", APPROVE);
+    set_agent(&mut project, &format!("echo '{}' >{SPRINT}", sprint_text("review").trim_end()));
+    let run = project.run("ralph-loop", &["--mode", "bmad", "3"]);
+    assert!(run.events("RBP:TaskComplete").is_empty(), "{run:#?}");
+    assert_eq!(status(&project), "in-progress");
+    assert_eq!(
+        project.git(&["show", &format!("HEAD:{SPRINT}")]),
+        sprint_text("drafted").trim_end()
+    );
+}
