@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::config::Grade;
 use crate::error::Result;
 use crate::project::Project;
+use crate::run::ActiveRun;
 use crate::tracker::{self, Bead, Board, Status};
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -13,6 +14,8 @@ use crate::tracker::{self, Bead, Board, Status};
 pub struct Overview {
     pub version: u32,
     pub state: State,
+    /// The tool that is at work on the project, if one is.
+    pub run: Option<ActiveRun>,
     pub plans: Vec<TaskStatus>,
     /// Tasks and subtasks in plan order, so a parent comes before its children.
     pub tasks: Vec<TaskStatus>,
@@ -22,6 +25,10 @@ pub struct Overview {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum State {
+    /// A tool is at work on the project, or waits on a usage limit.
+    Running,
+    /// A tool holds the project, and has shown no sign of life for longer than its silence timeout.
+    Stuck,
     /// Every plan is closed, and no task is left but optional and manual ones.
     Complete,
     /// No loop is running, and there is work left or no plan at all.
@@ -53,8 +60,15 @@ pub struct TaskStatus {
 impl Project {
     /// Reads the tracker and changes nothing.
     pub fn status(&self) -> Result<Overview> {
+        // Asked first: a run that ends in between must not look stopped with work left.
+        let run = self.state.as_deref().and_then(ActiveRun::find);
         let board = Board::new(tracker::open(self, false)?.load()?);
-        Ok(Overview::of(&board, state(&board)))
+        let state = match &run {
+            Some(run) if run.stuck => State::Stuck,
+            Some(_) => State::Running,
+            None => state(&board),
+        };
+        Ok(Overview { run, ..Overview::of(&board, state) })
     }
 }
 
@@ -74,7 +88,8 @@ fn state(board: &Board) -> State {
 impl Overview {
     pub(crate) fn of(board: &Board, state: State) -> Self {
         let ready: std::collections::HashSet<_> = board.ready(None).iter().map(|b| &b.id).collect();
-        let mut overview = Self { version: 1, state, plans: Vec::new(), tasks: Vec::new() };
+        let mut overview =
+            Self { version: 1, state, run: None, plans: Vec::new(), tasks: Vec::new() };
         // The board is in plan order, so the beads above each one are a stack.
         let mut above: Vec<&String> = Vec::new();
         for (place, bead) in board.iter().enumerate() {

@@ -9,3 +9,4 @@ pub mod looping;
 pub mod modes;
 pub mod output;
 pub mod view;
+pub mod watch;

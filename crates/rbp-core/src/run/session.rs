@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::journal::{Entry, Unfinished};
+use super::journal::{Entry, Stage, Unfinished};
 use super::lock::Lock;
 use super::machine::Machine;
 use crate::attempt::{self, Worker};
@@ -45,7 +45,7 @@ pub(super) struct Session<'a> {
     /// The refs under which work is shelved.
     pub shelved: BTreeSet<String>,
     pub advice: Vec<String>,
-    _lock: Lock,
+    lock: Lock,
 }
 
 pub(super) fn now() -> i64 {
@@ -87,7 +87,7 @@ impl<'a> Session<'a> {
         let repo = Repo::open(&project.root)?;
         repo.require_identity()?;
         let state = state_of(&repo);
-        let lock = Lock::take(&state, tool)?;
+        let lock = Lock::take(&state, tool, &project.settings)?;
         let workers = state.join("workers.lock");
         attempt::wait_for_workers(&workers)?;
         repo.wait_for_commit()?;
@@ -127,7 +127,7 @@ impl<'a> Session<'a> {
             index_was_clean: false,
             plan_starts: HashMap::new(),
             advice: Vec::new(),
-            _lock: lock,
+            lock,
             project,
             sink,
             state,
@@ -151,10 +151,17 @@ impl<'a> Session<'a> {
 
     pub fn close(&mut self, status: RunEnd) -> Result<()> {
         self.record(Entry::RunEnded { status })?;
-        self.ledger.anchor()
+        self.ledger.anchor()?;
+        if self.open.claim.as_ref().is_none_or(|claim| matches!(claim.stage, Stage::Holding(_))) {
+            self.lock.sign_off();
+        }
+        Ok(())
     }
 
     pub fn emit(&self, event: Event) {
+        if let Event::Waiting { until, .. } = &event {
+            self.lock.note_wait(*until);
+        }
         self.sink.emit(&event);
     }
 

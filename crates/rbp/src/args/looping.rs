@@ -1,10 +1,12 @@
 //! The flags that `ralph-loop` and `ralph-execute` share.
 
+const AGENTS: [&str; 5] = ["claude", "codex", "gemini", "copilot", "opencode"];
+
 #[derive(clap::Args, Debug)]
 #[command(next_help_heading = "The run")]
 pub struct Looping {
     /// The agent CLI to run [default: claude]
-    #[arg(long, value_parser = ["claude", "codex", "gemini", "copilot", "opencode"])]
+    #[arg(long, value_parser = AGENTS)]
     pub agent: Option<String>,
     /// Run this shell command as the agent, with the prompt on stdin
     #[arg(long, value_name = "CMD", conflicts_with = "agent")]
@@ -21,6 +23,30 @@ pub struct Looping {
     /// End a turn after SECS [default: 3600]
     #[arg(long, value_name = "SECS")]
     pub agent_timeout: Option<u64>,
+    /// End a turn that has printed nothing for SECS [default: 900]
+    #[arg(long, value_name = "SECS")]
+    pub silence_timeout: Option<u64>,
+    /// The agent CLI that takes over during a usage limit
+    #[arg(long, value_name = "AGENT", value_parser = AGENTS)]
+    pub fallback_agent: Option<String>,
+    /// Stop the run once it has cost USD
+    #[arg(long, value_name = "USD")]
+    pub max_cost: Option<f64>,
+    /// Stop the run once it has used N tokens
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<u64>,
+    /// Stop the run after SECS
+    #[arg(long, value_name = "SECS")]
+    pub max_time: Option<u64>,
+    /// Park a task once it has cost USD
+    #[arg(long, value_name = "USD")]
+    pub max_task_cost: Option<f64>,
+    /// Park a task once it has used N tokens
+    #[arg(long, value_name = "N")]
+    pub max_task_tokens: Option<u64>,
+    /// Park a task once its turns have taken SECS
+    #[arg(long, value_name = "SECS")]
+    pub max_task_time: Option<u64>,
     /// Work on N tasks at once, each in a git worktree
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<usize>,
@@ -67,6 +93,14 @@ impl Looping {
             ("agent.command", text(&self.agent_command)),
             ("agent.model", text(&self.model)),
             ("agent.timeout", text(&self.agent_timeout)),
+            ("agent.silence_timeout", text(&self.silence_timeout)),
+            ("agent.fallback", text(&self.fallback_agent)),
+            ("limits.run_cost_usd", text(&self.max_cost)),
+            ("limits.run_tokens", text(&self.max_tokens)),
+            ("limits.run_seconds", text(&self.max_time)),
+            ("limits.task_cost_usd", text(&self.max_task_cost)),
+            ("limits.task_tokens", text(&self.max_task_tokens)),
+            ("limits.task_seconds", text(&self.max_task_time)),
             ("execution.max_iterations", text(&self.max_iterations)),
             ("execution.max_attempts", text(&self.max_attempts)),
             ("execution.jobs", text(&self.jobs)),

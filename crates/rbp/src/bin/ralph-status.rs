@@ -10,6 +10,9 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &RalphStatus) -> Result<Exit> {
+    if let Some(interval) = args.watch.map(std::time::Duration::from_secs) {
+        return rbp::watch::log(&args.common.project(&[])?, interval, args.common.json());
+    }
     let overview = args.common.project(&[])?.status()?;
     if args.common.json() {
         output::json(&overview);

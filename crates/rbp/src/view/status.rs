@@ -1,6 +1,7 @@
 //! The task tree of `ralph-status`.
 
-use rbp_core::{Overview, State, Status, TaskStatus};
+use jiff::Timestamp;
+use rbp_core::{ActiveRun, Overview, State, Status, TaskStatus};
 
 /// Deeper beads are indented no further, or a long chain of parents would fill the screen.
 const MAX_DEPTH: usize = 16;
@@ -44,17 +45,29 @@ fn row(task: &TaskStatus) -> String {
     format!("{indent}{mark} {name}  {}{notes}", task.title).replace(['\n', '\r'], " ")
 }
 
-fn totals(overview: &Overview) -> String {
+pub fn totals(overview: &Overview) -> String {
     let counts = STATUSES.iter().filter_map(|(status, _, word)| {
         let count = overview.tasks.iter().filter(|task| task.status == *status).count();
         (count > 0).then(|| format!("{count} {word}"))
     });
     let counts = counts.reduce(|all, count| format!("{all}, {count}"));
-    format!("{}: {}", state(overview.state), counts.as_deref().unwrap_or("no tasks"))
+    let run = overview.run.as_ref().map(holder).unwrap_or_default();
+    format!("{}: {}{run}", state(overview.state), counts.as_deref().unwrap_or("no tasks"))
+}
+
+fn holder(run: &ActiveRun) -> String {
+    let ActiveRun { tool, pid, host, idle_seconds, .. } = run;
+    let doing = match run.waiting_until.and_then(|until| Timestamp::from_second(until).ok()) {
+        Some(until) => format!("waiting on a usage limit until {until}"),
+        None => format!("last active {idle_seconds} s ago"),
+    };
+    format!(" ({tool}, pid {pid} on {host}, {doing})")
 }
 
 fn state(state: State) -> &'static str {
     match state {
+        State::Running => "Running",
+        State::Stuck => "Stuck",
         State::Complete => "Complete",
         _ => "Stopped",
     }
