@@ -34,6 +34,7 @@ pub use agent::Usage;
 pub use attempt::serve_attempt;
 pub use config::Grade;
 pub use error::{Error, Exit, Result};
+pub use event::GoalResult;
 pub use event::{Emitter, Event, NextStep, Reader, RunEnd, Sink, Stream, Summary};
 pub use hooks::{ActiveTask, Outlook, refuse_tool_call};
 pub use install::{FileAction, FileChange, InstallOptions};
@@ -41,6 +42,7 @@ pub use plan::{Check, Format, Plan, Probe, Reading, Task, Tier};
 pub use plan_file::PlanInput;
 pub use project::{Options, Project};
 pub use run::ActiveRun;
+pub use run::Goal;
 pub use run::{
     CloseRequest, Closing, ClosingStep, Decision, LoopRequest, Replay, Verification, VerifiedProof,
     VerifyRequest,

@@ -10,7 +10,7 @@ use crate::project::Project;
 
 const LIMIT: u64 = plan::MAX_BYTES as u64;
 /// Lies beside a `backlog.json`, and holds the check that the whole plan has to turn green.
-const DONE_CHECK: &str = "done-check.json";
+pub(crate) const DONE_CHECK: &str = "done-check.json";
 
 /// Where a plan comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,8 +64,25 @@ impl Project {
         Ok(command.to_owned())
     }
 
+    /// A check as a command line gives it: JSON, a JSON file as `@FILE` or `FILE.json`, or else a
+    /// shell command. Also gives any warnings about it.
+    pub fn read_done_check(&self, argument: &str) -> Result<(plan::Check, Vec<String>)> {
+        let given = argument.trim();
+        let is_file = given.ends_with(".json")
+            && (!given.contains(char::is_whitespace) || self.start.join(given).is_file());
+        if let Some(file) = given.strip_prefix('@').or(is_file.then_some(given)) {
+            self.read_check(Path::new(file))
+        } else if given.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
+            plan::read_check(given, Some("--done-check"))
+        } else if given.is_empty() {
+            Err(Error::new("the done-check is empty").help("give a command that fails now"))
+        } else {
+            Ok((plan::Check::Shell(given.to_owned()), Vec::new()))
+        }
+    }
+
     /// The one check in a file such as `done-check.json`, and any warnings about it.
-    pub(crate) fn read_check(&self, path: &Path) -> Result<(plan::Check, Vec<String>)> {
+    fn read_check(&self, path: &Path) -> Result<(plan::Check, Vec<String>)> {
         let (text, source) = self.read_source(path)?;
         plan::read_check(&text, source.as_deref())
     }

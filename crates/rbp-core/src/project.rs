@@ -75,10 +75,10 @@ impl Project {
     pub(crate) fn progress_file(&self) -> PathBuf {
         let scripts = self.root.join(&self.settings.paths.scripts);
         let beside_plans = self.root.join("plans/progress.txt");
-        if scripts.is_dir() {
-            scripts.join("progress.txt")
-        } else if beside_plans.is_file() {
+        if beside_plans.is_file() {
             beside_plans
+        } else if scripts.is_dir() {
+            scripts.join("progress.txt")
         } else {
             self.state_folder().join("progress.txt")
         }

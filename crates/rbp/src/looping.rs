@@ -1,7 +1,8 @@
 //! The event stream, as the tools that run the loop print it.
 
-use rbp_core::{Project, Reader, Stream};
+use rbp_core::{Check, Project, Reader, Result, Stream};
 
+use crate::args::looping::Looping;
 use crate::common::Common;
 use crate::view::compat::RunLines;
 use crate::view::progress::{Lines, Progress};
@@ -16,4 +17,12 @@ pub fn stream(project: &Project, common: &Common, source_app: &str, epic: Option
         readers.push(Box::new(RunLines::new(project, epic)));
     }
     Stream::new(project, source_app, readers)
+}
+
+/// Reads `--done-check`, and prints its warnings.
+pub fn done_check(project: &Project, flags: &Looping) -> Result<Option<Check>> {
+    let Some(given) = &flags.done_check else { return Ok(None) };
+    let (check, warnings) = project.read_done_check(given)?;
+    warnings.iter().for_each(|warning| crate::output::warn(warning));
+    Ok(Some(check))
 }

@@ -1,11 +1,13 @@
 //! Files that decide how a task is judged, which a turn may therefore not change.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::Checkout;
-use crate::error::{Error, Exit, Result};
+use crate::error::{Error, Exit, OrCannot, Result};
 use crate::files;
 use crate::plan::{self, Format, PlanEdit};
 use crate::text::sha256;
@@ -27,6 +29,9 @@ pub(crate) struct GuardedFile {
     pub protection: Protection,
     /// The hash of its copy; `None` where there was no such file.
     pub sha256: Option<String>,
+    /// A script that comes back without its permissions no longer runs.
+    #[serde(default)]
+    pub mode: Option<u32>,
 }
 
 /// Copies of the guarded files as they were before the turn, kept on disk to outlive a kill.
@@ -45,7 +50,8 @@ impl Guard {
             {
                 files::replace(&guard.copy_of(&path), content)?;
             }
-            guard.files.push(GuardedFile { path, protection, sha256: content.map(sha256) });
+            let (sha256, mode) = (content.map(sha256), mode_of(&path));
+            guard.files.push(GuardedFile { path, protection, sha256, mode });
         }
         Ok(guard)
     }
@@ -122,6 +128,12 @@ impl Guard {
                 breaches.push(file.path.clone());
             }
         }
+        for GuardedFile { path, mode, .. } in &self.files {
+            if let Some(mode) = mode.filter(|&was| mode_of(path).is_some_and(|now| now != was)) {
+                fs::set_permissions(path, PermissionsExt::from_mode(mode))
+                    .or_cannot("write", path)?;
+            }
+        }
         Ok(breaches)
     }
 
@@ -136,4 +148,8 @@ impl Guard {
         }
         Ok(annotated)
     }
+}
+
+fn mode_of(path: &Path) -> Option<u32> {
+    path.metadata().ok().map(|file| file.permissions().mode())
 }

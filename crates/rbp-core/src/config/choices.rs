@@ -75,6 +75,11 @@ choice!(pub(crate) StepSize {
     Task = "task",
 });
 
+choice!(pub(crate) Pick {
+    Order = "order",
+    Agent = "agent",
+});
+
 choice!(pub(crate) TestChanges {
     Review = "review",
     Allow = "allow",

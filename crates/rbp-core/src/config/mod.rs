@@ -11,7 +11,7 @@ mod tests;
 pub(crate) mod yaml;
 
 pub use choices::Grade;
-pub(crate) use choices::{AgentName, Sandbox, StepSize, TestChanges, TrackerChoice};
+pub(crate) use choices::{AgentName, Pick, Sandbox, StepSize, TestChanges, TrackerChoice};
 pub(crate) use load::{Sources, load};
 pub(crate) use settings::*;
 

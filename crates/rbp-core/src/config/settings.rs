@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::slot::{Slot, Slots};
-use super::{AgentName, Grade, Sandbox, StepSize, TestChanges, TrackerChoice};
+use super::{AgentName, Grade, Pick, Sandbox, StepSize, TestChanges, TrackerChoice};
 
 /// Declares a section with each key's default beside it and, after `=>`, a number's range.
 macro_rules! section {
@@ -68,6 +68,10 @@ section!(Execution {
     /// A cap on agent calls in one run.
     max_iterations: Option<u32> = None => 1..=1_000_000,
     max_attempts: u32 = 3 => 1..=1000,
+    /// Takes the place of `max_attempts` for a goal.
+    goal_attempts: u32 = 10 => 1..=1000,
+    /// Who chooses among the ready tasks.
+    pick: Pick = Pick::Order,
     phase_size: usize = 5 => 1..=1000,
     /// Seconds between agent calls.
     iteration_delay: Option<u64> = None => 0..=3600,

@@ -72,6 +72,21 @@ pub enum Event {
     #[serde(rename = "RBP:PlanComplete")]
     #[non_exhaustive]
     PlanComplete { plan_id: String, plan_title: String, evidence: Grade, proof: String },
+    /// The plan's done-check went from red to green at `commit`; `file` is its `completed.json`.
+    #[serde(rename = "RBP:PlanTagged")]
+    #[non_exhaustive]
+    PlanTagged { plan_id: String, commit: String, tag: String, file: String },
+    /// The last event of a run on one goal. The folder `logs` has each attempt's evidence.
+    #[serde(rename = "RBP:GoalEnd")]
+    #[non_exhaustive]
+    GoalEnd {
+        task_id: String,
+        result: GoalResult,
+        attempts: u32,
+        evidence: Option<Grade>,
+        reason: String,
+        logs: String,
+    },
     /// A turn is over; `learned` is the end of the agent's final message.
     #[serde(rename = "RBP:TurnEnd")]
     #[non_exhaustive]
@@ -87,6 +102,14 @@ pub enum Event {
     #[serde(skip)]
     #[non_exhaustive]
     AgentOutput { task_id: String, line: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum GoalResult {
+    Complete,
+    NeedsHelp,
 }
 
 /// Why a run ended.

@@ -15,7 +15,7 @@ mod stream;
 
 pub(crate) use clock::stamp;
 pub use emitter::Emitter;
-pub use kinds::{Event, NextStep, RunEnd, Summary};
+pub use kinds::{Event, GoalResult, NextStep, RunEnd, Summary};
 pub(crate) use progress::tail as progress_tail;
 pub(crate) use redact::redact;
 pub use stream::{Reader, Stream};

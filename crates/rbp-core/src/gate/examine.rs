@@ -270,11 +270,7 @@ impl Gate<'_> {
     }
 
     /// The checkout after a run, and what the run wrote. Paths among `own` stay the task's.
-    pub(super) fn note_outputs(
-        &mut self,
-        before: &Oid,
-        own: &[Change],
-    ) -> Result<(Oid, Vec<Change>)> {
+    pub fn note_outputs(&mut self, before: &Oid, own: &[Change]) -> Result<(Oid, Vec<Change>)> {
         let after = self.checkout.snapshot()?;
         let written = self.checkout.changes(before, &after)?;
         let own: BTreeSet<_> = own.iter().map(|change| &change.path).collect();

@@ -131,6 +131,12 @@ impl Display for Reason {
                 "{file} decides how the task is judged, so the edit to it was undone. Do the task without changing it."
             ),
             Self::HookRejected(_) => f.write_str("A git hook rejected the commit. Mend what it reports."),
+            Self::NoTaskNamed(said, offered) => write!(
+                f,
+                "The final message {}, so nothing was judged. The changes are still in place. Name one of: {}.",
+                said.as_ref().map_or("has no COMPLETED_TASK_ID line".into(), |id| format!("names {id}, which is not on offer")),
+                offered.join(", ")
+            ),
             Self::TurnCutOff(how) => write!(f, "{how} Its changes are still in place: carry on from there."),
             Self::Conflict(paths) => write!(
                 f,

@@ -102,6 +102,8 @@ pub(crate) enum Reason {
     HookRejected(String),
     /// The turn ended badly, and nothing went from red to green to make up for it.
     TurnCutOff(String),
+    /// The agent was to name its task: what it said, and the tasks on offer.
+    NoTaskNamed(Option<String>, Vec<String>),
     /// Work from a branch or a worktree does not merge; these paths conflict.
     Conflict(Vec<String>),
 }

@@ -9,7 +9,7 @@ use crate::config;
 use crate::error::Result;
 use crate::gate::{Baseline, Brief, POST_HOOKS, Role};
 use crate::git::Oid;
-use crate::plan::{Check, Probe};
+use crate::plan::Check;
 use crate::suite::{Commands, Outcome, StepKind};
 use crate::tracker::Status;
 
@@ -97,6 +97,7 @@ impl Session<'_> {
             brief.red_at_start =
                 self.with_gate(job.id(), 0, |gate| gate.red_checks(&work, &start, &own))?;
         }
+        brief.red_at_start.extend(self.remembered_red(job));
         let claim = Claim::unexamined(pin.clone());
         Ok(Held {
             claim,
@@ -123,7 +124,7 @@ impl Session<'_> {
     }
 
     /// The tree at which the job's plan began, once a task of it has landed.
-    fn plan_start(&mut self, job: &Job) -> Result<Option<Oid>> {
+    pub(super) fn plan_start(&mut self, job: &Job) -> Result<Option<Oid>> {
         let Some(plan) = self.board.plan_of(job.id()).or(self.board.get(job.id())) else {
             return Ok(None);
         };
@@ -168,11 +169,12 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// The files that decide how this job is judged.
-    pub(super) fn guarded(&self, job: &Job) -> Vec<(PathBuf, Protection)> {
+    /// The files that decide how a job is judged.
+    pub(super) fn guarded(&self) -> Vec<(PathBuf, Protection)> {
         let root = &self.project.root;
-        let hooks = POST_HOOKS.iter().copied().filter(|hook| root.join(hook).exists());
-        let mut all: Vec<_> = hooks
+        // A hook that is not there may not appear: it would be all the gate that later tasks meet.
+        let mut all: Vec<_> = POST_HOOKS
+            .into_iter()
             .chain([config::FILE_NAME])
             .map(|name| (root.join(name), Protection::Fixed))
             .collect();
@@ -192,28 +194,7 @@ impl Session<'_> {
                 plan.source.as_ref().map(|source| root.join(source)).filter(|file| file.is_file());
             all.extend(file.map(|file| (file, Protection::Plan(plan.format))));
         }
-        let done_check =
-            self.board.plan_of(job.id()).and_then(|bead| bead.plan.as_ref()?.done_check.as_ref());
-        let words: Vec<&str> = match done_check {
-            Some(Check::Shell(line)) => {
-                line.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect()
-            }
-            Some(Check::Probe(Probe::CommandExit { target, .. })) => {
-                target.iter().map(String::as_str).collect()
-            }
-            _ => Vec::new(),
-        };
-        // What a done-check runs is fixed with it. A file that it only reads is the work.
-        let runs = |&(place, word): &(usize, &&str)| {
-            (place == 0 || INTERPRETERS.contains(&words[place - 1])) && !word.starts_with('/')
-        };
-        let scripts = words.iter().enumerate().filter(runs).map(|(_, word)| root.join(word));
-        all.extend(scripts.filter(|file| file.is_file()).map(|file| (file, Protection::Fixed)));
+        all.extend(self.done_check_files());
         all
     }
 }
-
-const INTERPRETERS: [&str; 13] = [
-    "sh", "bash", "zsh", "python", "python3", "pytest", "node", "--test", "bun", "ruby", "perl",
-    "&&", ";",
-];

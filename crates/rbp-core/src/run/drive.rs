@@ -4,17 +4,19 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::claiming::Held;
+use super::goal::Goal;
 use super::journal::{Entry, Job, Turned};
 use super::judging::{Judged, OnConcern, Refusal};
 use super::machine::{AfterTurn, BeforeTurn};
 use super::session::{Session, now, state_of};
 use super::{lock, step, summary};
 use crate::agent::{self, Agent};
+use crate::config::Pick;
 use crate::error::{Error, Exit, Result};
 use crate::event::{Event, RunEnd, Sink};
 use crate::gate::{Reason, Role};
 use crate::git::Repo;
-use crate::plan::Plan;
+use crate::plan::{Check, Plan};
 use crate::process::interrupt;
 use crate::project::Project;
 use crate::tracker::{Board, Status};
@@ -26,17 +28,22 @@ pub struct LoopRequest {
     pub scope: Option<String>,
     /// First reopen these parked tasks; an empty list means all of them.
     pub retry: Option<Vec<String>>,
+    /// Work on this alone, in place of `scope`.
+    pub goal: Option<Goal>,
+    /// In place of the plan's own.
+    pub done_check: Option<Check>,
 }
 
 impl Project {
     /// Works the ready tasks until none is left or a cap is reached.
     pub fn run_loop(&self, request: &LoopRequest, sink: &dyn Sink) -> Result<Exit> {
         let mut session = Session::open(self, sink, "ralph-loop")?;
-        let scope = request.scope.as_deref();
-        if let Err(error) = session.prepare(request) {
+        let mut request = request.clone();
+        if let Err(error) = session.admit(&mut request) {
             session.close(RunEnd::Failed)?;
             return Err(error);
         }
+        let scope = request.scope.as_deref();
         let tasks = step::in_scope(&session.board, scope);
         let tasks_left = tasks
             .iter()
@@ -46,6 +53,7 @@ impl Project {
         session.emit(Event::LoopStart { iteration: 1, max_iterations, tasks_left });
 
         let result = session.drive(scope);
+        let result = result.and_then(|end| session.mark_completed().map(|()| end));
         let (status, iteration) = match &result {
             Ok(end) => (*end, session.machine.calls),
             Err(_) if interrupt::received().is_some() => {
@@ -66,6 +74,7 @@ impl Project {
         if let (Some(exit), RunEnd::Interrupted) = (interrupt::received(), status) {
             return Ok(exit);
         }
+        request.goal.iter().zip(scope).for_each(|(_, id)| session.report_goal(id));
         result.and(closed)?;
         Ok(status.exit())
     }
@@ -75,7 +84,7 @@ impl Project {
         let scope = Some(self.import(plan)?.id);
         let spec_file = plan.source.clone().unwrap_or_else(|| "-".into());
         sink.emit(&Event::SpecParsed { spec_file, task_count: plan.tasks.len() });
-        self.run_loop(&LoopRequest { scope, retry: None }, sink)
+        self.run_loop(&LoopRequest { scope, ..LoopRequest::default() }, sink)
     }
 
     /// Fails as [`Self::run_loop`] would on a project that is not set up, so that nothing need be imported first.
@@ -101,6 +110,22 @@ impl Project {
 }
 
 impl Session<'_> {
+    /// Settles what the run works on, and sees the checks fail that it has to turn green.
+    fn admit(&mut self, request: &mut LoopRequest) -> Result<()> {
+        let execution = &self.project.settings.execution;
+        if execution.pick == Pick::Agent && execution.jobs > 1 {
+            return Err(Error::new("agents that work side by side cannot choose their tasks")
+                .help("use `--pick agent` with `--jobs 1`"));
+        }
+        if let Some(goal) = &request.goal {
+            let bead = self.admit_goal(goal)?;
+            request.retry = (bead.status == Status::Parked).then(|| vec![bead.id.clone()]);
+            request.scope = Some(bead.id);
+        }
+        self.prepare(request)?;
+        self.admit_done_checks(request.scope.as_deref(), request.done_check.as_ref())
+    }
+
     /// Refuses a run that could not work, before anything has changed.
     fn prepare(&mut self, request: &LoopRequest) -> Result<()> {
         if self.board.iter().len() == 0 {
@@ -169,7 +194,7 @@ impl Session<'_> {
             return Ok(Some(end));
         }
         let mut turned = unjudged.or(gate_first.then(Turned::default));
-        let id = self.start(ids, is_leaf)?.id().to_owned();
+        let mut id = self.start(ids, is_leaf)?.id().to_owned();
         let mut held = self.claim(&self.job(&id))?;
         loop {
             let had_turn = self.job(&id).unjudged.is_some() || turned.is_none();
@@ -180,9 +205,12 @@ impl Session<'_> {
                     Err(end) => return Ok(Some(end)),
                 },
             };
+            let unnamed = self.follow_pick(&mut id, &mut held, &turned)?;
             let job = self.job(&id);
             let park = if let Some(why) = &turned.blocked {
                 Some(format!("the agent is blocked: {why}"))
+            } else if let Some(refusal) = unnamed {
+                self.refuse(&job, &held, refusal)?
             } else {
                 match self.judge(
                     &job,
@@ -288,7 +316,7 @@ impl Session<'_> {
     }
 }
 
-fn check_agents(project: &Project) -> Result<()> {
+pub(super) fn check_agents(project: &Project) -> Result<()> {
     let settings = &project.settings.agent;
     let mut agents = [agent::chosen(settings)].into_iter().chain(settings.fallback.map(Agent::Cli));
     agents.try_for_each(|agent| agent::check(&agent, settings.sandbox))

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::done_check::Contract;
 use super::machine::Tally;
 use crate::agent::Usage;
 use crate::checkout::{GuardedFile, Pin};
@@ -74,6 +75,19 @@ pub(super) enum Entry {
         tasks: Vec<String>,
         commit: Option<Oid>,
     },
+    /// The agent named the task that its work is for. Where that is another, the job becomes that one's.
+    Picked {
+        task: String,
+        chosen: String,
+    },
+    /// The plan's done-check fails, and is fixed until the plan is completed.
+    SeenRed {
+        plan: String,
+        contract: Contract,
+    },
+    Completed {
+        plan: String,
+    },
     RunEnded {
         status: RunEnd,
     },
@@ -85,6 +99,8 @@ pub(super) enum Entry {
 pub(super) struct Turned {
     pub unchanged: Option<String>,
     pub blocked: Option<String>,
+    /// The task that it says it did.
+    pub picked: Option<String>,
     /// How it ended, where it did not finish.
     pub cut_off: Option<String>,
     /// Files that it may not edit, and did.
@@ -147,6 +163,8 @@ pub(super) struct Unfinished {
     pub claim: Option<OpenClaim>,
     pub begun: BTreeMap<String, Pin>,
     pub unproved: Vec<String>,
+    /// By plan.
+    pub contracts: BTreeMap<String, Contract>,
     /// The last run did not live to end itself.
     pub killed: bool,
 }
@@ -196,6 +214,17 @@ impl Unfinished {
             }
             Entry::NotCommitted { work } => self.stage(Some(Stage::Holding(work))),
             Entry::Shelving { commit } => self.stage(Some(Stage::Shelving(commit))),
+            Entry::Picked { task, chosen } => {
+                let Some(mut job) = self.jobs.remove(&task) else { return };
+                if chosen != task {
+                    job.ids = vec![chosen.clone()];
+                    self.claim.iter_mut().for_each(|claim| claim.task = chosen.clone());
+                }
+                job.tally.picked = true;
+                self.jobs.insert(chosen, job);
+            }
+            Entry::SeenRed { plan, contract } => drop(self.contracts.insert(plan, contract)),
+            Entry::Completed { plan } => drop(self.contracts.remove(&plan)),
             Entry::Unclaimed => self.claim = None,
             Entry::Finished { tasks, .. } => {
                 self.claim.take_if(|claim| tasks.contains(&claim.task));

@@ -70,6 +70,7 @@ impl Session<'_> {
     ) -> Result<Judged> {
         let mut early: Vec<_> =
             turned.breaches.iter().cloned().map(Reason::EditedSettings).collect();
+        early.extend(self.broken_contracts());
         held.conflicts.retain(|path| has_conflict_markers(&self.project.root.join(path)));
         early
             .extend((!held.conflicts.is_empty()).then(|| Reason::Conflict(held.conflicts.clone())));
@@ -188,6 +189,7 @@ impl Session<'_> {
         let (task, work) = (job.id().to_owned(), held.work.clone());
         self.record(Entry::Refused { task, work, failures: refusal.failures, tally })?;
         self.store_failure(&job.ids, &text)?;
+        crate::files::replace(&self.log(job.id(), job.tally.attempts, "refusal"), text.as_bytes())?;
         let (iteration, task_id) = (self.machine.calls, job.id().to_owned());
         self.emit(Event::Error { iteration, task_id: task_id.clone(), error_message: text });
         self.emit(Event::TaskProgress { iteration, task_id, status: "iteration_complete".into() });

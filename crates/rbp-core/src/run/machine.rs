@@ -25,6 +25,8 @@ pub(super) struct Tally {
     /// The last refusal: its tree and its kinds of reason.
     pub last_refusal: Option<String>,
     pub lost: u32,
+    /// The agent has named its task, and is held to it.
+    pub picked: bool,
 }
 
 impl Tally {
@@ -182,6 +184,7 @@ impl Machine {
         AfterTurn::Judge(Turned {
             unchanged: tagged(&outcome.message, "unchanged"),
             blocked: tagged(&outcome.message, "blocked"),
+            picked: super::pick::named_in(&outcome.message),
             model: outcome.model.clone(),
             cut_off,
             ..Turned::default()

@@ -62,10 +62,13 @@ pub(crate) fn bookkeeping(project: &Project, board: &Board) -> Vec<PathBuf> {
         .map(PathBuf::from);
     let plans = board.iter().filter(|bead| bead.status != tracker::Status::Closed);
     let plans = plans.filter_map(|bead| bead.plan.as_ref()?.source.as_ref()).map(PathBuf::from);
+    let checked = |bead: &&Bead| bead.plan.as_ref().is_some_and(|plan| plan.done_check.is_some());
+    let completed = board.iter().filter(checked).map(super::completion::file_of);
     own.into_iter()
         .chain([project.progress_file()])
         .chain(project.sprint_path())
         .chain(plans)
+        .chain(completed)
         .collect()
 }
 
@@ -190,7 +193,11 @@ impl<'a> Session<'a> {
 
     /// One attempt's logs are `<task>/<attempt>-agent.log` and `<task>/<attempt>-tests.log`.
     pub fn log(&self, task: &str, attempt: u32, what: &str) -> PathBuf {
-        self.state.join("logs").join(text::file_safe(task)).join(format!("{attempt}-{what}.log"))
+        self.logs_of(task).join(format!("{attempt}-{what}.log"))
+    }
+
+    pub fn logs_of(&self, task: &str) -> PathBuf {
+        self.state.join("logs").join(text::file_safe(task))
     }
 
     pub fn with_gate<T>(

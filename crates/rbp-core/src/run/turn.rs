@@ -35,7 +35,7 @@ impl Session<'_> {
     ) -> Result<AfterTurn> {
         let (task, attempt) = (job.id().to_owned(), job.tally.attempts + 1);
         let turn = self.announce_turn(job, &held.brief, &held.commands, fallback, budget)?;
-        let guard = Guard::take(self.guard_copies(), self.guarded(job))?;
+        let guard = Guard::take(self.guard_copies(), self.guarded())?;
         Rehearsal::of(self, job, held, &guard).offer(&self.checkout.repo)?;
         self.checkout.keep_index()?;
         self.tracker.shelter()?;
@@ -109,7 +109,7 @@ impl Session<'_> {
             silence_secs: set(settings.silence_timeout),
             max_cost_usd: budget.cost_usd,
             max_tokens: budget.tokens,
-            ..Turn::new(agent, self.prompt(job, brief, commands)?)
+            ..Turn::new(agent, self.prompt(job, brief, commands)? + &self.offer_choice(job))
         };
         let (iteration, task_id) = (self.machine.calls, job.id().to_owned());
         self.emit(Event::TaskStart {
@@ -231,7 +231,7 @@ impl Session<'_> {
                 Agent::Cli(name) => name.to_string(),
                 Agent::Command(_) => "command".into(),
             });
-            [&mut judged.unchanged, &mut judged.blocked, &mut judged.cut_off]
+            [&mut judged.unchanged, &mut judged.blocked, &mut judged.cut_off, &mut judged.picked]
                 .into_iter()
                 .flatten()
                 .for_each(|text| *text = event::redact(text));

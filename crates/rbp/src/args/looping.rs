@@ -50,6 +50,12 @@ pub struct Looping {
     /// Work on N tasks at once, each in a git worktree
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<usize>,
+    /// Who chooses among the ready tasks [default: order]
+    #[arg(long, value_parser = ["order", "agent"])]
+    pub pick: Option<String>,
+    /// What must fail now, and pass for the plan to close: a command, a JSON check, or its file
+    #[arg(long, value_name = "CHECK")]
+    pub done_check: Option<String>,
     #[command(flatten)]
     pub testing: Testing,
 }
@@ -103,6 +109,8 @@ impl Looping {
             ("limits.task_seconds", text(&self.max_task_time)),
             ("execution.max_iterations", text(&self.max_iterations)),
             ("execution.max_attempts", text(&self.max_attempts)),
+            ("execution.goal_attempts", text(&self.max_attempts)),
+            ("execution.pick", text(&self.pick)),
             ("execution.jobs", text(&self.jobs)),
         ]);
         all

@@ -11,6 +11,13 @@ pub struct RalphLoop {
     /// Reopen this parked task, or all of them, and gate its work again first
     #[arg(long, value_name = "ID", num_args = 0..)]
     pub retry: Option<Vec<String>>,
+    /// Work on this one task, with no plan and 10 attempts
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(conflicts_with_all = ["retry", "cancel", "done_check", "pick"])]
+    pub goal: Option<String>,
+    /// A command that fails now, and must pass for the goal to be complete
+    #[arg(long, value_name = "CMD", requires = "goal")]
+    pub check: Option<String>,
     /// Stop the run that is at work on this project
     #[arg(long, conflicts_with_all = ["targets", "retry"])]
     pub cancel: bool,
@@ -56,6 +63,7 @@ fn target(word: &str) -> Result<Target, String> {
 const EXAMPLES: &str = "Examples:
   ralph-loop
   ralph-loop 20 --agent codex
+  ralph-loop --goal \"Prices show a currency\" --check 'bun test tests/price.test.ts'
   spec-to-beads specs/auth.md | ralph-loop - | jq -c 'select(.hook_event_type == \"RBP:TaskComplete\")'
 
 Exit: 0 done, 1 stopped with work left, 2 bad set-up, 3 the rest waits for a person, 4 tampering.";

@@ -20,6 +20,7 @@ fn run(args: &RalphExecute) -> Result<Exit> {
         None => chooser::choose(&project)?,
     };
     let mut plan = convert::read(&project, &file, args.from)?;
+    plan.done_check = looping::done_check(&project, &args.looping)?.or(plan.done_check);
     if args.dry_run {
         let forecast = project.forecast(&plan)?;
         match args.common.json() {

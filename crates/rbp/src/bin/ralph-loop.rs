@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use rbp::args::ralph_loop::{RalphLoop, Target};
 use rbp::{common, convert, looping, modes, output, view};
-use rbp_core::{Error, Exit, Format, LoopRequest, Project, Result};
+use rbp_core::{Error, Exit, Format, Goal, LoopRequest, Project, Result};
 
 fn main() -> ExitCode {
     let mut args: RalphLoop = common::parse();
@@ -44,6 +44,12 @@ fn run(project: &Project, args: &RalphLoop) -> Result<Exit> {
     }
     let mut request = LoopRequest::default();
     request.retry = args.retry.clone();
+    request.goal =
+        args.goal.as_ref().map(|text| Goal::new(text, args.check.as_deref())).transpose()?;
+    if request.goal.is_some() && args.targets.contains(&Target::Stdin) {
+        return Err(Error::new("a goal takes no plan").help("give either `--goal` or `-`"));
+    }
+    request.done_check = looping::done_check(&project, &args.looping)?;
     request.scope =
         args.targets.contains(&Target::Stdin).then(|| plan_on_stdin(project)).transpose()?;
     project.run_loop(&request, &stream)

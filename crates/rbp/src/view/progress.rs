@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anstyle::Style;
 use indicatif::{ProgressBar, ProgressStyle};
-use rbp_core::{Event, Reader, RunEnd, Summary};
+use rbp_core::{Event, GoalResult, Reader, RunEnd, Summary};
 
 use crate::output::{self, BAD, GOOD, NOTICE};
 
@@ -123,6 +123,19 @@ impl Reader for Progress {
                     "closed",
                     &format!("{plan_id} {plan_title}, the whole plan [{evidence}]"),
                 );
+            }
+            Event::PlanTagged { tag, file, .. } => {
+                self.result(GOOD, "tagged", &format!("{tag}; see {file}"))
+            }
+            Event::GoalEnd { result, reason, logs, .. } => {
+                let (style, label) = match result {
+                    GoalResult::Complete => (GOOD, "complete"),
+                    _ => (NOTICE, "needs-help"),
+                };
+                self.result(style, label, &format!("{reason}\n{:10}each attempt is in {logs}", ""));
+            }
+            Event::TaskProgress { task_id, status, .. } if status == "picked" => {
+                self.note(BOLD, "picked", task_id)
             }
             Event::TaskPending { task_id, reason, .. } => {
                 self.result(NOTICE, "pending", &format!("{task_id} {reason}"))

@@ -1,0 +1,96 @@
+//! One task in free text. It is an ordinary bead with no plan, so the loop works it as any other.
+
+use super::machine::Machine;
+use super::session::{Session, now};
+use crate::error::{Error, Result};
+use crate::event::{Event, GoalResult};
+use crate::plan::Check;
+use crate::text;
+use crate::tracker::{self, Bead, Board, Facts, Status};
+
+const KEY: &str = "goal";
+const MAX_TITLE: usize = 120;
+
+/// What `ralph-loop --goal` works on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Goal {
+    text: String,
+    check: Option<Check>,
+}
+
+impl Goal {
+    /// `check` is a shell command that has to fail now, and pass once the goal is reached.
+    pub fn new(text: &str, check: Option<&str>) -> Result<Self> {
+        if text.trim().is_empty() {
+            return Err(Error::new("the goal is empty").help("say what should be true at the end"));
+        }
+        if check.is_some_and(|line| line.trim().is_empty()) {
+            return Err(Error::new("the check is empty").help("give a command that fails now"));
+        }
+        let check = check.map(|line| Check::Shell(line.trim().to_owned()));
+        Ok(Self { text: text.trim().to_owned(), check })
+    }
+
+    fn is(&self, bead: &Bead) -> bool {
+        bead.parent.is_none()
+            && bead.name() == KEY
+            && (&bead.description, &bead.facts.check) == (&self.text, &self.check)
+    }
+}
+
+impl Session<'_> {
+    /// Gives the goal's bead: the unfinished one with the same words and check, or else a new one.
+    pub(super) fn admit_goal(&mut self, goal: &Goal) -> Result<Bead> {
+        let mut settings = self.project.settings.clone();
+        settings.execution.max_attempts = settings.execution.goal_attempts;
+        self.machine = Machine::new(&settings, now());
+
+        let unfinished = |bead: &&Bead| goal.is(bead) && bead.status != Status::Closed;
+        let earlier = self.board.iter().find(unfinished).cloned();
+        if let Some(landed) = earlier.as_ref().filter(|bead| bead.has_landed()) {
+            return Ok(landed.clone());
+        }
+        super::drive::check_agents(self.project)?;
+        self.shelve_leftovers()?;
+        if let Some(check) = &goal.check
+            && !self.is_red(KEY, check, None)?
+        {
+            return Err(Error::new(format!("the check already passes: {check}"))
+                .help("a check proves the goal only if it fails first; give one that does"));
+        }
+        earlier.map_or_else(|| self.create_goal(goal), Ok)
+    }
+
+    fn create_goal(&mut self, goal: &Goal) -> Result<Bead> {
+        self.tracker = tracker::open(self.project, true)?;
+        self.board = Board::new(self.tracker.load()?);
+        let prefix = text::file_safe(&self.tracker.id_prefix()?);
+        // The same goal may be set again, and must not inherit the earlier one's proof.
+        let digest = text::sha256(format!("{}\0{}", goal.text, self.ledger.mark().head));
+        let title = text::one_line(goal.text.lines().next().unwrap_or_default());
+        let bead = Bead {
+            id: format!("{prefix}-{}", &digest[..8]),
+            title: text::head(&title, MAX_TITLE).trim_end().to_owned(),
+            description: goal.text.clone(),
+            priority: crate::plan::Task::default().priority,
+            facts: Facts { key: Some(KEY.into()), check: goal.check.clone(), ..Facts::default() },
+            ..Bead::default()
+        };
+        self.save(vec![bead.clone()])?;
+        Ok(bead)
+    }
+
+    pub(super) fn report_goal(&self, id: &str) {
+        let Some(bead) = self.board.get(id) else { return };
+        let (standing, closed) = (&bead.standing, bead.status == Status::Closed);
+        let stopped = || "the run stopped before the goal was reached".to_owned();
+        self.emit(Event::GoalEnd {
+            task_id: bead.id.clone(),
+            result: if closed { GoalResult::Complete } else { GoalResult::NeedsHelp },
+            attempts: standing.attempts,
+            evidence: standing.evidence.filter(|_| closed),
+            reason: standing.reason.clone().unwrap_or_else(stopped),
+            logs: self.logs_of(id).display().to_string(),
+        });
+    }
+}
