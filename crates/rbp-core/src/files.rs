@@ -57,6 +57,16 @@ pub(crate) fn remove_if_present(path: &Path) -> Result<()> {
     }
 }
 
+/// The same for two hard links to one file.
+pub(crate) fn inode(path: &Path) -> Option<u64> {
+    path.symlink_metadata().ok().map(|found| std::os::unix::fs::MetadataExt::ino(&found))
+}
+
+/// What lies in `folder`; nothing where it cannot be listed.
+pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = std::path::PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
 /// Writes `bytes` by rename, making the folder if need be. Keeps the file's mode and any link to it.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());

@@ -41,8 +41,8 @@ pub use install::{FileAction, FileChange, InstallOptions};
 pub use plan::{Check, Format, Plan, Probe, Reading, Task, Tier};
 pub use plan_file::PlanInput;
 pub use project::{Options, Project};
-pub use run::ActiveRun;
 pub use run::Goal;
+pub use run::{ActiveRun, Pruned};
 pub use run::{
     CloseRequest, Closing, ClosingStep, Decision, LoopRequest, Replay, Verification, VerifiedProof,
     VerifyRequest,

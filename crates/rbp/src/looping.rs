@@ -2,7 +2,7 @@
 
 use rbp_core::{Check, Project, Reader, Result, Stream};
 
-use crate::args::looping::Looping;
+use crate::args::looping::{Looping, Override};
 use crate::common::Common;
 use crate::view::compat::RunLines;
 use crate::view::progress::{Lines, Progress};
@@ -25,4 +25,14 @@ pub fn done_check(project: &Project, flags: &Looping) -> Result<Option<Check>> {
     let (check, warnings) = project.read_done_check(given)?;
     warnings.iter().for_each(|warning| crate::output::warn(warning));
     Ok(Some(check))
+}
+
+/// For work that is no run, and has only warnings to show.
+pub fn warnings(project: &Project) -> Stream {
+    Stream::new(project, "RBP", vec![Box::new(Progress::new(false))])
+}
+
+/// `project` once a killed run has been cleared up, which may have put its settings back.
+pub fn recovered(project: Project, common: &Common, flags: &[Override]) -> Result<Project> {
+    if project.recover(&warnings(&project))? { common.project(flags) } else { Ok(project) }
 }

@@ -13,6 +13,7 @@ const LOG_HEAD: usize = 16 << 20;
 const LOG_TAIL: usize = 1 << 20;
 const SHOWN_LINE: usize = 2000;
 const SHOWN_PER_SECOND: usize = 256 << 10;
+const SHOWN_PER_TURN: usize = 16 << 20;
 
 /// Opens a file that only its owner may read, since raw output can hold secrets.
 pub(super) fn open_to_append(path: &Path) -> Result<File> {
@@ -35,6 +36,10 @@ impl Log {
     pub fn push(&mut self, bytes: &[u8]) {
         let (head, rest) = bytes.split_at(LOG_HEAD.saturating_sub(self.total).min(bytes.len()));
         let _ = self.file.write_all(head);
+        if !rest.is_empty() {
+            // The monitor takes the log's time as a sign of life.
+            let _ = self.file.set_modified(std::time::SystemTime::now());
+        }
         self.tail.push(rest);
         self.total = self.total.saturating_add(bytes.len());
     }
@@ -54,16 +59,24 @@ pub(super) struct Screen<'a> {
     lines: [Lines; 2],
     second: Instant,
     shown: usize,
+    shown_earlier: usize,
 }
 
 impl<'a> Screen<'a> {
     pub fn new(show: &'a mut dyn FnMut(&str)) -> Self {
         let lines = [Lines::new(SHOWN_LINE), Lines::new(SHOWN_LINE)];
-        Self { show, lines, second: Instant::now(), shown: 0 }
+        Self { show, lines, second: Instant::now(), shown: 0, shown_earlier: 0 }
     }
 
     pub fn push(&mut self, stream: Stream, bytes: &[u8]) {
+        if self.shown_earlier > SHOWN_PER_TURN {
+            return;
+        }
         if self.second.elapsed() > Duration::from_secs(1) {
+            self.shown_earlier += self.shown;
+            if self.shown_earlier > SHOWN_PER_TURN {
+                return (self.show)("[the rest of this turn's output is in its log]");
+            }
             (self.second, self.shown) = (Instant::now(), 0);
         }
         if self.shown > SHOWN_PER_SECOND {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Checkout;
 use crate::error::Result;
+use crate::files::inode;
 use crate::git::{Change, Entry, Head, Index, Oid};
 
 /// Set for the agent, so that after a kill its commits can be told from the user's.
@@ -24,12 +25,14 @@ pub(crate) struct Pin {
 pub(crate) struct Claim {
     pub pin: Pin,
     dirty: Vec<Change>,
+    /// The user's index as a tree, where it is known.
+    pub staged: Option<Oid>,
 }
 
 impl Claim {
     /// A stand-in, until [`Checkout::claim`] has looked at what is uncommitted.
     pub fn unexamined(pin: Pin) -> Self {
-        Self { pin, dirty: Vec::new() }
+        Self { pin, dirty: Vec::new(), staged: None }
     }
 }
 
@@ -37,7 +40,7 @@ impl Checkout {
     /// From now on, files that base ignores stay out of every snapshot.
     pub fn claim(&mut self, pin: Pin) -> Result<Claim> {
         self.hold_ignore_rules(Some(&pin.base));
-        Ok(Claim { dirty: self.changes(&pin.head.tree, &pin.base)?, pin })
+        Ok(Claim { dirty: self.changes(&pin.head.tree, &pin.base)?, pin, staged: None })
     }
 
     /// What the task has changed. An untracked file that the tests write is not its work.
@@ -90,6 +93,28 @@ impl Checkout {
         self.repo.restore_index(&self.kept_index())
     }
 
+    /// The files that the agent's own merge, pick or `git stash pop` has left in conflict.
+    pub fn unmerged(&self) -> Result<Vec<PathBuf>> {
+        let untouched = inode(&self.kept_index()) == inode(&self.repo.index_file());
+        if untouched { Ok(Vec::new()) } else { Index::copy(&self.repo)?.unmerged() }
+    }
+
+    /// Saves what the user had at the claim, if `changes` replace any of it. The claim's own refs
+    /// last only until the next one.
+    pub fn keep_replaced(&self, claim: &Claim, changes: &[Change]) -> Result<()> {
+        let paths: HashSet<_> = changes.iter().map(|change| &change.path).collect();
+        let replaced = |users: &[Change]| users.iter().any(|change| paths.contains(&change.path));
+        if replaced(&claim.dirty) {
+            self.save("uncommitted-at-claim", &claim.pin.base)?;
+        }
+        if let Some(staged) = &claim.staged
+            && replaced(&self.changes(&claim.pin.head.tree, staged)?)
+        {
+            self.save("staged-at-claim", staged)?;
+        }
+        Ok(())
+    }
+
     /// Undoes what the agent did to HEAD and the index, and leaves its files as they are.
     pub fn return_to(&mut self, pin: &Pin) -> Result<()> {
         if self.repo.git_dir.join("index.lock").exists() {
@@ -111,6 +136,18 @@ impl Checkout {
     /// The user's uncommitted changes at the claim.
     pub fn uncommitted(&self, claim: &Claim) -> Vec<Change> {
         claim.dirty.iter().filter(|change| !self.outputs.contains(&change.path)).cloned().collect()
+    }
+
+    /// An edit that the user made while the tests ran passes for their output, and is not put back.
+    pub fn keep_dropped_outputs(&self, claim: &Claim, work: &Oid) -> Result<()> {
+        let dirty = claim.dirty.iter().map(|change| &change.path);
+        let outputs: HashSet<_> = dirty.filter(|path| self.outputs.contains(*path)).collect();
+        if !outputs.is_empty()
+            && self.changes(&claim.pin.base, work)?.iter().any(|c| outputs.contains(&c.path))
+        {
+            self.save("uncommitted-at-claim", &claim.pin.base)?;
+        }
+        Ok(())
     }
 
     /// Puts back those of the user's changes that `changes` dropped, and gives their paths.

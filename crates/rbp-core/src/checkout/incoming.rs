@@ -17,7 +17,7 @@ pub(crate) enum Taken {
 impl Checkout {
     /// Merges what the commit `work` changed into `onto`. No file is written.
     pub fn merge_work(&self, work: &Oid, onto: &Oid) -> Result<Taken> {
-        let from = self.repo.tree_of(self.repo.resolve(&format!("{work}^"))?.as_ref())?;
+        let from = self.repo.origin_of(work)?;
         let mut theirs = self.changes(&from, work)?;
         let added = theirs.iter().filter(|change| change.old.is_none());
         let added: Vec<PathBuf> = added.map(|change| change.path.clone()).collect();

@@ -2,6 +2,7 @@
 
 mod claim;
 mod guard;
+mod ignored;
 mod incoming;
 mod link;
 mod swap;
@@ -33,6 +34,17 @@ const GENERATED: [&str; 12] = [
     ".rbp/",
 ];
 
+/// Where files are kept before rbp overwrites them. Each ref's name begins with the time, in UTC.
+pub(crate) const SAVED: &str = "refs/rbp/saved/";
+const SAVED_TIME: &str = "%Y%m%dT%H%M%S";
+
+/// The Unix time in the name of a saved ref.
+pub(crate) fn saved_at(name: &str) -> Option<i64> {
+    let (time, _) = name.strip_prefix(SAVED)?.split_once('-')?;
+    let time = jiff::civil::DateTime::strptime(SAVED_TIME, time).ok()?;
+    Some(jiff::tz::Offset::UTC.to_timestamp(time).ok()?.as_second())
+}
+
 pub(crate) struct Checkout {
     pub repo: Repo,
     index: Index,
@@ -42,6 +54,8 @@ pub(crate) struct Checkout {
     bookkeeping: Vec<PathBuf>,
     /// The tree whose ignore rules hold until the task lands, and whether it has edited them.
     rules: Option<(Oid, bool)>,
+    /// The ignored files that are sheltered for each turn, once listed.
+    precious: Option<Vec<PathBuf>>,
     /// Paths that a test run has written.
     pub outputs: BTreeSet<PathBuf>,
 }
@@ -52,7 +66,8 @@ impl Checkout {
         let bookkeeping = bookkeeping.iter().filter_map(|path| repo.repo_path(path)).collect();
         let index = Index::copy(&repo)?;
         let outputs = BTreeSet::new();
-        let mut checkout = Self { repo, index, tree: None, bookkeeping, rules: None, outputs };
+        let mut checkout =
+            Self { repo, index, tree: None, bookkeeping, rules: None, precious: None, outputs };
         checkout.undo_swap()?;
         Ok(checkout)
     }
@@ -60,8 +75,15 @@ impl Checkout {
     /// Starts again from the user's index, after someone else has moved HEAD.
     pub fn reopen(&mut self) -> Result<()> {
         self.index = Index::copy(&self.repo)?;
-        self.tree = None;
+        (self.tree, self.precious) = (None, None);
         Ok(())
+    }
+
+    /// Takes up a claim of an earlier run. Its agent may have staged files that base ignores.
+    pub fn resume(&mut self, pin: Pin) -> Result<Claim> {
+        self.index.reset(&pin.base)?;
+        self.tree = None;
+        self.claim(pin)
     }
 
     pub fn is_bookkeeping(&self, path: &Path) -> bool {
@@ -108,6 +130,11 @@ impl Checkout {
         self.rules = base.map(|base| (base.clone(), false));
     }
 
+    /// Whether the task has edited a `.gitignore`, so that snapshots will differ once it has landed.
+    pub fn rules_were_edited(&self) -> bool {
+        matches!(self.rules, Some((_, true)))
+    }
+
     /// Files that the task's edit of the ignore rules has put out of git's sight.
     pub fn newly_ignored(&self) -> Result<Vec<PathBuf>> {
         let Some((base, true)) = &self.rules else { return Ok(Vec::new()) };
@@ -127,8 +154,8 @@ impl Checkout {
 
     /// Keeps `object` under `refs/rbp/saved/`, and gives the ref's name.
     pub fn save(&self, why: &str, object: &Oid) -> Result<String> {
-        let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S");
-        let name = format!("refs/rbp/saved/{time}-{why}-{}", object.short());
+        let time = jiff::Timestamp::now().strftime(SAVED_TIME);
+        let name = format!("{SAVED}{time}-{why}-{}", object.short());
         self.repo.set_refs(&[(name.clone(), Some(object))])?;
         Ok(name)
     }

@@ -32,7 +32,14 @@ impl Checkout {
         other: &Oid,
         action: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let changes = self.swappable(work, other)?;
+        let mut changes = self.swappable(work, other)?;
+        // A file that `work` lacks and the disk has is ignored, so no tree could bring it back.
+        let is_ignored = |change: &mut Change| {
+            let on_disk = || self.repo.top.join(&change.path).symlink_metadata();
+            change.old.is_none() && on_disk().is_ok_and(|found| !found.is_dir())
+        };
+        let spared: Vec<_> = changes.extract_if(.., is_ignored).map(|c| c.reversed()).collect();
+        let other = &self.repo.edit_tree(other, &spared)?;
         if changes.is_empty() {
             return action();
         }

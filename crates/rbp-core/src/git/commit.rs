@@ -6,13 +6,15 @@ use std::time::{Duration, Instant};
 
 use super::trees::parse_changes;
 use super::{Change, Oid, Repo, failure, join_paths, output};
-use crate::error::{OrCannot, Result};
-use crate::process::Ending;
+use crate::error::{Error, OrCannot, Result};
+use crate::process::{Ending, interrupt};
 
 pub(crate) enum Committed {
     Made,
     /// A hook said no; this is the end of what it printed.
     Rejected(String),
+    /// A hook was ended, for taking too long or because of a signal.
+    CutOff(String),
 }
 
 impl Repo {
@@ -23,6 +25,7 @@ impl Repo {
         message: &str,
         limit: Duration,
     ) -> Result<Committed> {
+        await_release(&[self.git_dir.join("index.lock")], Duration::from_secs(30));
         // `--only` takes no path that git has never heard of.
         let is_file =
             |path: &&PathBuf| self.top.join(path).symlink_metadata().is_ok_and(|m| !m.is_dir());
@@ -42,6 +45,7 @@ impl Repo {
             .arg(message_file)
             .stdin_file(input)
             .merge_output()
+            .interruptible()
             .timeout(limit);
         let mut said = Vec::new();
         let ending = commit.stream(&mut |_, bytes| {
@@ -51,11 +55,11 @@ impl Repo {
         let text = String::from_utf8_lossy(&said).trim().to_owned();
         match ending {
             Ending::Exited(0) => Ok(Committed::Made),
-            // Git's own failures exit 128.
-            Ending::Exited(1) => Ok(Committed::Rejected(text)),
-            Ending::TimedOut => {
+            // Git's own failures exit 128, but for some on a full disk.
+            Ending::Exited(1) => self.require_space().map(|()| Committed::Rejected(text)),
+            Ending::TimedOut | Ending::Stopped => {
                 self.clear_stale_locks()?;
-                Ok(Committed::Rejected(format!("{text}\n(it did not finish in time)")))
+                Ok(Committed::CutOff(format!("{text}\n(it did not finish in time)")))
             }
             _ => {
                 Err(failure(&crate::process::Captured { ending, stdout: Vec::new(), stderr: said }))
@@ -68,25 +72,49 @@ impl Repo {
     }
 
     /// Returns once a commit that a killed run had started is over, one way or the other.
-    pub fn wait_for_commit(&self) -> Result<()> {
-        let list = self.commit_list();
-        File::open(&list).map_or(Ok(()), |file| file.lock()).or_cannot("lock", &list)
+    pub fn wait_for_commit(&self, limit: Duration) -> Result<()> {
+        let (list, started) = (self.commit_list(), Instant::now());
+        let Ok(file) = File::open(&list) else { return Ok(()) };
+        while matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock)) {
+            if started.elapsed() > limit {
+                return Err(Error::new("a git commit of an earlier run still waits for its hook")
+                    .help(format!("end the process that has {} open", list.display())));
+            }
+            interrupt::sleep(Duration::from_millis(20));
+            interrupt::check()?;
+        }
+        Ok(())
     }
 
     /// Removes locks that a killed git left. Call it only once every git that rbp or its agent started has ended.
     pub fn clear_stale_locks(&self) -> Result<()> {
         let branch = fs::read_to_string(self.git_dir.join("HEAD")).unwrap_or_default();
         let branch = branch.strip_prefix("ref: ").map(|name| format!("{}.lock", name.trim()));
-        let locks = [self.git_dir.join("index.lock"), self.git_dir.join("HEAD.lock")];
-        let started = Instant::now();
-        for lock in locks.into_iter().chain(branch.map(|name| self.common_dir.join(name))) {
-            // The user's editor or prompt may hold it for a moment.
-            while lock.exists() && started.elapsed() < Duration::from_secs(2) {
-                std::thread::sleep(Duration::from_millis(20));
-            }
-            crate::files::remove_if_present(&lock)?;
+        let mut locks = vec![self.git_dir.join("index.lock"), self.git_dir.join("HEAD.lock")];
+        let shared = branch.into_iter().chain(["packed-refs.lock".into()]);
+        locks.extend(shared.map(|name| self.common_dir.join(name)));
+        let mut own =
+            ["refs/rbp", "refs/heads/rbp"].map(|name| self.common_dir.join(name)).to_vec();
+        while let Some(path) = own.pop() {
+            own.extend(crate::files::entries(&path));
+            locks.extend(path.extension().is_some_and(|end| end == "lock").then_some(path));
         }
-        Ok(())
+        await_release(&locks, Duration::from_secs(2));
+        locks.iter().try_for_each(|lock| crate::files::remove_if_present(lock))
+    }
+
+    /// On a full disk agents, tests and hooks fail in ways that would be held against the task.
+    pub fn require_space(&self) -> Result<()> {
+        const LEAST: u64 = 1 << 20;
+        // Some file systems do not count their blocks.
+        let is_full = |disk: rustix::fs::StatVfs| {
+            disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST
+        };
+        let folders = [&self.top, &self.common_dir];
+        match folders.into_iter().find(|folder| rustix::fs::statvfs(*folder).is_ok_and(is_full)) {
+            Some(folder) => Err(Error::io("write to", folder, &rustix::io::Errno::NOSPC.into())),
+            None => Ok(()),
+        }
     }
 
     /// What `revision` changed against its first parent, with its id and its tree.
@@ -103,10 +131,8 @@ impl Repo {
 
     /// Puts back the index that [`Self::keep_index`] kept at `kept`, if it has been replaced since.
     pub fn restore_index(&self, kept: &Path) -> Result<()> {
-        use std::os::unix::fs::MetadataExt;
         let index = self.index_file();
-        let inode = |path: &Path| fs::metadata(path).ok().map(|found| found.ino());
-        if inode(kept) == inode(&index) {
+        if crate::files::inode(kept) == crate::files::inode(&index) {
             return Ok(());
         }
         if !kept.exists() {
@@ -135,5 +161,13 @@ impl Repo {
         let paths = join_paths(":(top,literal)", changes.iter().map(|change| &change.path));
         let reset = ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", "HEAD"];
         output(self.git(reset).stdin(paths)).map(drop)
+    }
+}
+
+/// The user's editor or prompt may hold a lock for a moment.
+fn await_release(locks: &[PathBuf], patience: Duration) {
+    let started = Instant::now();
+    while locks.iter().any(|lock| lock.exists()) && started.elapsed() < patience {
+        std::thread::sleep(Duration::from_millis(20));
     }
 }

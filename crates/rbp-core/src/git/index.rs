@@ -107,6 +107,21 @@ impl Index {
         output(self.git(["read-tree", tree.as_str()])).map(drop)
     }
 
+    /// Makes it hold `tree`, and keeps what it knows of the files that are the same there.
+    pub fn reset(&self, tree: &Oid) -> Result<()> {
+        output(self.git(["read-tree", "--reset", "-i", tree.as_str()])).map(drop)
+    }
+
+    /// Files that a merge, a pick or `git stash pop` left in conflict.
+    pub fn unmerged(&self) -> Result<Vec<PathBuf>> {
+        let listed = output(self.git(["ls-files", "-z", "--unmerged"]))?;
+        let records = listed.split(|&byte| byte == 0);
+        let paths = records.filter_map(|record| record.splitn(2, |&byte| byte == b'\t').nth(1));
+        let mut paths: Vec<_> = paths.map(super::path_from).collect();
+        paths.dedup();
+        Ok(paths)
+    }
+
     pub(super) fn set(&self, changes: &[Change]) -> Result<()> {
         let lines: Vec<u8> = changes.iter().flat_map(Change::index_line).collect();
         output(self.git(["update-index", "-z", "--replace", "--index-info"]).stdin(lines)).map(drop)

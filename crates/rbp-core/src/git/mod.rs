@@ -3,6 +3,7 @@
 mod commit;
 mod history;
 mod index;
+mod kept;
 mod refs;
 mod status;
 mod trees;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use commit::Committed;
 pub(crate) use index::Index;
+pub(crate) use kept::UNPROVED;
 pub(crate) use refs::Head;
 pub(crate) use trees::{Change, Entry};
 

@@ -39,9 +39,6 @@ impl Repo {
 
     /// Points HEAD, and its branch, back at `head`. No file and no index entry changes.
     pub fn move_head(&self, head: &Head) -> Result<()> {
-        if let Some(branch) = &head.branch {
-            output(self.git(["symbolic-ref", "--", "HEAD", branch]))?;
-        }
         let reason = ["update-ref", "-m", "rbp: back to where the task began"];
         let update = match (&head.branch, &head.commit) {
             (Some(branch), Some(commit)) => self.git(reason).args(["--", branch, commit.as_str()]),
@@ -49,7 +46,10 @@ impl Repo {
             (Some(branch), None) => self.git(reason).args(["-d", "--", branch]),
             (None, None) => return Ok(()),
         };
-        output(update).map(drop)
+        // In this order, so that a kill in between leaves HEAD's last move as the agent's.
+        output(update)?;
+        let attach = |branch: &String| output(self.git(["symbolic-ref", "--", "HEAD", branch]));
+        head.branch.as_ref().map(attach).transpose().map(drop)
     }
 
     /// Sets each ref, or deletes it where it has no object, in one call.
@@ -66,6 +66,12 @@ impl Repo {
     pub fn refs_under(&self, prefix: &str) -> Result<Vec<String>> {
         let listed = output(self.git(["for-each-ref", "--format=%(refname)", prefix]))?;
         Ok(String::from_utf8_lossy(&listed).lines().map(String::from).collect())
+    }
+
+    /// Whether any working tree is on this branch.
+    pub fn is_checked_out(&self, branch: &str) -> Result<bool> {
+        let place = output(self.git(["for-each-ref", "--format=%(worktreepath)", branch]))?;
+        Ok(!place.trim_ascii().is_empty())
     }
 
     pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
@@ -96,6 +102,7 @@ impl Repo {
         let signs = [
             ("MERGE_HEAD", "merge"),
             ("rebase-merge", "rebase"),
+            ("rebase-apply/applying", "am"),
             ("rebase-apply", "rebase"),
             ("CHERRY_PICK_HEAD", "cherry-pick"),
             ("REVERT_HEAD", "revert"),

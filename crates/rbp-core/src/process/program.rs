@@ -78,6 +78,7 @@ struct Rules {
     timeout: Option<Duration>,
     silence: Option<Duration>,
     supervised: bool,
+    interruptible: bool,
     tethered: bool,
     /// How far below the program the one process is that gets SIGTERM; else its group does.
     recipient: Option<usize>,
@@ -148,6 +149,12 @@ impl Program {
     /// Not for git or bd, which must be left to finish. In `ralph-attempt` it is the default.
     pub fn supervised(mut self) -> Self {
         self.rules.supervised = true;
+        self
+    }
+
+    /// Ends the program when rbp gets a signal, but leaves alone what it starts in the background.
+    pub fn interruptible(mut self) -> Self {
+        self.rules.interruptible = true;
         self
     }
 
@@ -224,7 +231,7 @@ impl Program {
 
 impl Rules {
     fn interrupted(&self) -> bool {
-        self.supervised && interrupt::received().is_some()
+        (self.supervised || self.interruptible) && interrupt::received().is_some()
     }
 
     /// Returns when the program exits, or else with the cause for ending it.
@@ -238,7 +245,7 @@ impl Rules {
         let (timeout, mut silence, mut asked) =
             (from_now(self.timeout), from_now(self.silence), None);
         let mut alarms = vec![running.exited()];
-        alarms.extend(interrupt::wake().filter(|_| self.supervised));
+        alarms.extend(interrupt::wake().filter(|_| self.supervised || self.interruptible));
         loop {
             let next = [asked, timeout, silence].into_iter().flatten().min();
             let exited = pipes.pump(&alarms, next, &mut |stream, bytes| {

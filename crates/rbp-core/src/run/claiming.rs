@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::journal::{Entry, Job};
+use super::judging::has_conflict_markers;
 use super::session::Session;
 use crate::checkout::{Claim, Pin, Protection, Taken};
 use crate::config;
@@ -43,6 +44,11 @@ impl Session<'_> {
         if let (Some(job), true) = (self.open.jobs.get_mut(&first), is_new) {
             job.tally.attempts = earlier;
         }
+        // What a turn adds to the count reaches the tracker only with its verdict, which a kill may have lost.
+        let attempts = self.job(&first).tally.attempts;
+        if attempts > earlier {
+            self.update(&ids, |bead| bead.standing.attempts = attempts)?;
+        }
         Ok(self.job(&first))
     }
 
@@ -63,6 +69,7 @@ impl Session<'_> {
     /// Pins the checkout as it is, and takes its baseline. No file changes yet.
     pub(super) fn hold(&mut self, job: &Job) -> Result<Held> {
         self.checkout.hold_ignore_rules(None);
+        let is_fresh = self.fresh.is_some();
         let (mut pin, index_is_head) = match self.fresh.take() {
             Some(pin) => (pin, self.index_was_clean),
             None => {
@@ -72,12 +79,18 @@ impl Session<'_> {
         };
         let mut held = self.hold_at(job, &pin.clone(), &pin.base.clone())?;
         pin.base = held.work.clone();
+        if !is_fresh {
+            // The user may have committed while the tests ran.
+            pin.head = self.checkout.repo.head()?;
+            held.start.clone_from(&pin.head.commit);
+        }
         held.claim = self.checkout.claim(pin)?;
         let pin = &held.claim.pin;
         let index =
             if index_is_head { pin.head.tree.clone() } else { self.checkout.index_tree()? };
         self.index_was_clean = index == pin.head.tree;
         self.checkout.pin(pin, &index, self.ledger.mark().witness())?;
+        held.claim.staged = Some(index);
         Ok(held)
     }
 
@@ -149,7 +162,6 @@ impl Session<'_> {
             None => (Vec::new(), Vec::new()),
         };
         let (repo, pin) = (&self.checkout.repo, held.claim.pin.clone());
-        held.conflicts = conflicts.iter().map(|path| repo.project_path(path)).collect();
         let taking =
             (!changes.is_empty()).then(|| repo.edit_tree(&pin.base, &changes)).transpose()?;
         let outputs = self
@@ -161,12 +173,31 @@ impl Session<'_> {
             .cloned()
             .collect();
         self.record(Entry::Claimed { task: job.id().to_owned(), pin, outputs, taking })?;
+        self.note_conflicts(job.id(), &conflicts)?;
         if !changes.is_empty() {
+            self.checkout.keep_replaced(&held.claim, &changes)?;
             // Base is pinned, so nothing that this overwrites is lost.
             self.checkout.repo.write_files(&changes)?;
             held.work = self.checkout.snapshot()?;
+            self.record(Entry::Taken { work: held.work.clone() })?;
         }
+        held.conflicts = self.conflicts_of(job.id());
         Ok(())
+    }
+
+    pub(super) fn note_conflicts(&mut self, task: &str, paths: &[PathBuf]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let paths = paths.iter().map(|path| self.checkout.repo.project_path(path)).collect();
+        self.record(Entry::Conflicted { task: task.to_owned(), paths })
+    }
+
+    /// The job's files that still hold conflict markers.
+    pub(super) fn conflicts_of(&self, task: &str) -> Vec<String> {
+        let known: std::collections::BTreeSet<_> = self.job(task).conflicts.into_iter().collect();
+        let marked = |path: &String| has_conflict_markers(&self.project.root.join(path));
+        known.into_iter().filter(marked).collect()
     }
 
     /// The files that decide how a job is judged.

@@ -22,6 +22,10 @@ pub(super) enum Entry {
         tool: String,
         unproved: Vec<String>,
     },
+    /// What follows is of another project or working tree of this repository.
+    Moved {
+        place: String,
+    },
     /// A person set the base for work by hand.
     Begun {
         task: String,
@@ -36,6 +40,19 @@ pub(super) enum Entry {
         pin: Pin,
         outputs: Vec<PathBuf>,
         taking: Option<Oid>,
+    },
+    /// The shelved work is in the checkout.
+    Taken {
+        work: Oid,
+    },
+    /// The user has committed or switched branch under an open claim.
+    Repinned {
+        pin: Pin,
+    },
+    /// The work holds conflict markers in these files.
+    Conflicted {
+        task: String,
+        paths: Vec<String>,
     },
     /// `guarded` is absent for a turn that runs outside the checkout.
     TurnStarted {
@@ -119,6 +136,8 @@ pub(super) struct Job {
     pub unjudged: Option<Turned>,
     /// A turn began and was not seen to end.
     pub in_turn: bool,
+    /// Files that have held conflict markers.
+    pub conflicts: Vec<String>,
 }
 
 impl Job {
@@ -167,6 +186,9 @@ pub(super) struct Unfinished {
     pub contracts: BTreeMap<String, Contract>,
     /// The last run did not live to end itself.
     pub killed: bool,
+    /// Which project and working tree all this is of; empty for the top of the main one.
+    pub place: String,
+    elsewhere: BTreeMap<String, Unfinished>,
 }
 
 impl Unfinished {
@@ -177,6 +199,15 @@ impl Unfinished {
                 self.jobs.values_mut().for_each(|job| job.in_turn = false);
             }
             Entry::RunEnded { .. } => self.killed = false,
+            Entry::Moved { place } => {
+                let mut elsewhere = std::mem::take(&mut self.elsewhere);
+                let there = elsewhere.remove(&place).unwrap_or_default();
+                elsewhere.insert(self.place.clone(), std::mem::take(self));
+                *self = Self { place, elsewhere, ..there };
+            }
+            Entry::Taken { work } => self.stage(Some(Stage::Holding(work))),
+            Entry::Repinned { pin } => self.claim.iter_mut().for_each(|c| c.pin = pin.clone()),
+            Entry::Conflicted { task, paths } => self.job(&task, |job| job.conflicts.extend(paths)),
             Entry::Begun { task, pin } => drop(self.begun.insert(task, pin)),
             Entry::Started { tasks } => {
                 self.jobs.entry(tasks.first().cloned().unwrap_or_default()).or_default().ids =

@@ -187,15 +187,17 @@ impl Session<'_> {
         let first =
             first.or(refusal.reasons.first()).map(|reason| text::one_line(&reason.to_string()));
         let (task, work) = (job.id().to_owned(), held.work.clone());
-        self.record(Entry::Refused { task, work, failures: refusal.failures, tally })?;
+        let why = |why| format!("{why}: {}", text::head(&first.unwrap_or_default(), 400));
+        let park = park.map(why).map(|why| event::redact(&why));
+        tally.parking.clone_from(&park);
+        // Stored first: after a kill in between the work is judged again, not retried with no reasons.
         self.store_failure(&job.ids, &text)?;
         crate::files::replace(&self.log(job.id(), job.tally.attempts, "refusal"), text.as_bytes())?;
+        self.record(Entry::Refused { task, work, failures: refusal.failures, tally })?;
         let (iteration, task_id) = (self.machine.calls, job.id().to_owned());
         self.emit(Event::Error { iteration, task_id: task_id.clone(), error_message: text });
         self.emit(Event::TaskProgress { iteration, task_id, status: "iteration_complete".into() });
-        Ok(park.map(|why| {
-            event::redact(&format!("{why}: {}", text::head(&first.unwrap_or_default(), 400)))
-        }))
+        Ok(park)
     }
 
     pub(super) fn store_failure(&mut self, ids: &[String], text: &str) -> Result<()> {
@@ -208,7 +210,7 @@ impl Session<'_> {
     }
 }
 
-fn has_conflict_markers(file: &std::path::Path) -> bool {
+pub(super) fn has_conflict_markers(file: &std::path::Path) -> bool {
     let marked = |line: &[u8]| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ");
     std::fs::read(file).is_ok_and(|text| text.split(|&byte| byte == b'\n').any(marked))
 }

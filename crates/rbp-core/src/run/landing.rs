@@ -29,12 +29,16 @@ pub(super) struct Landing<'a> {
 pub(super) enum Landed {
     Done(Vec<Proof>),
     Rejected(String),
-    /// A hook changed the work, so the commit was undone.
+    /// A hook changed the work, or the user moved HEAD, so it has to be judged again.
     Rewritten,
 }
 
 impl Session<'_> {
     pub(super) fn land(&mut self, job: &Job, held: &mut Held, landing: &Landing) -> Result<Landed> {
+        let head = self.checkout.repo.head()?;
+        if head != held.claim.pin.head {
+            return self.follow_while_judging(job, held, head).map(|()| Landed::Rewritten);
+        }
         let own = self.proofs_for(job, held, landing);
         let Some(witness) = own.first().cloned() else { return Ok(Landed::Done(own)) };
         let evidence = Evidence { report: &landing.examined.report, witness: &witness };
@@ -136,11 +140,11 @@ impl Session<'_> {
         }
         ticks.iter().try_for_each(|(file, bytes)| files::replace(file, bytes))?;
         paths.extend(self.committable(ticks.keys().chain(&held.annotated))?);
-        self.keep_overwritten(held, changes)?;
+        self.checkout.keep_replaced(&held.claim, changes)?;
 
         let message = self.message(&proofs, &hashes);
         let limit = Duration::from_secs(self.project.settings.verification.timeout);
-        let made = repo.commit_only(&paths.into_iter().collect::<Vec<_>>(), &message, limit)?;
+        let made = repo.commit_only(&paths.into_iter().collect::<Vec<_>>(), &message, limit);
         let (gated, pin) = (held.work.clone(), held.claim.pin.clone());
         held.work = self.checkout.snapshot()?;
         let own: BTreeSet<_> = changes.iter().map(|change| &change.path).collect();
@@ -151,29 +155,26 @@ impl Session<'_> {
             .any(|change| own.contains(&change.path));
         let failure = match made {
             // Hooks such as pre-commit mend the files and then fail, expecting a second try.
-            Committed::Rejected(_) if reformatted => Landed::Rewritten,
-            Committed::Rejected(said) => Landed::Rejected(said),
-            Committed::Made => match self.as_gated(changes)? {
+            Ok(Committed::Rejected(_)) if reformatted => Ok(Landed::Rewritten),
+            Ok(Committed::Rejected(said)) => Ok(Landed::Rejected(said)),
+            Ok(Committed::CutOff(said)) => {
+                // Hooks such as lint-staged hide the user's other changes while they run.
+                let own = |path: &std::path::Path| changes.iter().any(|change| change.path == path);
+                held.work = self.put_back_dropped(&held.claim, &own)?;
+                crate::process::interrupt::check().map(|()| Landed::Rejected(said))
+            }
+            Err(error) => Err(error),
+            Ok(Committed::Made) => match self.as_gated(changes)? {
                 Some((commit, tree)) if !reformatted => {
                     let head = Head { branch: pin.head.branch, commit: Some(commit), tree };
                     return self.close_beads(job, held, head, proofs, &hashes);
                 }
-                _ => Landed::Rewritten,
+                _ => Ok(Landed::Rewritten),
             },
         };
         self.undo_commit(&pin, &hashes, &before.files)?;
         self.record(Entry::NotCommitted { work: held.work.clone() })?;
-        Ok(failure)
-    }
-
-    /// Where the task's edit replaces uncommitted text of the user's, that text stays within reach.
-    fn keep_overwritten(&self, held: &Held, changes: &[Change]) -> Result<()> {
-        let users: BTreeSet<_> =
-            self.checkout.uncommitted(&held.claim).into_iter().map(|change| change.path).collect();
-        if changes.iter().any(|change| users.contains(&change.path)) {
-            self.checkout.save("uncommitted-at-claim", &held.claim.pin.base)?;
-        }
-        Ok(())
+        failure
     }
 
     /// The new content of each plan file in which a box is to be ticked.
@@ -291,11 +292,12 @@ impl Session<'_> {
                 beads.push(bead);
             }
         }
-        let shelves = self.shelves(job);
+        self.clear_shelves(&self.shelves(job))?;
         self.save(beads)?;
         self.record(Entry::Finished { tasks: job.ids.clone(), commit: head.commit.clone() })?;
-        self.clear_shelves(&shelves)?;
-        self.fresh = Some(Pin { head, base: held.work.clone() });
+        // A file that is no longer ignored must join the next base, or it would pass for that task's work.
+        self.fresh =
+            (!self.checkout.rules_were_edited()).then(|| Pin { head, base: held.work.clone() });
         self.machine.landed();
         for (proof, (_, hash)) in proofs.iter().zip(hashes) {
             self.announce(proof, hash);

@@ -27,6 +27,8 @@ pub(super) struct Tally {
     pub lost: u32,
     /// The agent has named its task, and is held to it.
     pub picked: bool,
+    /// Why the job is about to be parked, so that a kill does not earn it another attempt.
+    pub parking: Option<String>,
 }
 
 impl Tally {

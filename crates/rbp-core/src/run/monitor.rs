@@ -1,6 +1,6 @@
 //! A run as another process sees it: who holds the lock, and when it last showed a sign of life.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use schemars::JsonSchema;
@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::lock;
 use super::session::now;
+use crate::files::entries;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -45,10 +46,6 @@ impl ActiveRun {
             idle_seconds,
         })
     }
-}
-
-pub(super) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// As a Unix time.

@@ -1,14 +1,77 @@
 //! Brings the checkout back to a known state, from wherever the last run was cut off.
 
-use super::journal::{Entry, OpenClaim, Stage};
+use std::collections::HashSet;
+
+use super::claiming::Held;
+use super::journal::{Entry, Job, OpenClaim, Stage};
+use super::lock;
 use super::session::Session;
 use crate::agent::Usage;
-use crate::checkout::{AGENT_REFLOG_ACTION, Claim, Guard, GuardedFile};
-use crate::error::{Exit, Result};
-use crate::git::{Change, Oid};
-use crate::proof;
+use crate::checkout::{AGENT_REFLOG_ACTION, Claim, Guard, GuardedFile, Pin, SAVED};
+use crate::error::{Error, Exit, Result};
+use crate::event::{RunEnd, Sink};
+use crate::git::{Head, Oid};
+use crate::project::Project;
+use crate::{config, files, proof};
+
+impl Project {
+    /// Clears up after a run that was killed, and says whether there was one. Its agent may have
+    /// changed the settings or a plan, so they are to be read again afterwards.
+    pub fn recover(&self, sink: &dyn Sink) -> Result<bool> {
+        if !self.state.as_deref().is_some_and(lock::was_cut_off) {
+            return Ok(false);
+        }
+        match Session::open(self, sink, "ralph-loop") {
+            Ok(mut session) => session.close(RunEnd::Interrupted).map(|()| true),
+            // Either the settings were put back, or the run itself will meet the same fault.
+            Err(error) if error.exit() == Exit::Usage => Ok(true),
+            Err(error) => Err(error),
+        }
+    }
+}
 
 impl Session<'_> {
+    /// Settings that a cut-off turn had edited were read before they could be put back.
+    pub(super) fn recover_under_same_settings(&mut self) -> Result<()> {
+        let file = self.project.root.join(config::FILE_NAME);
+        let read = files::read_if_present(&file)?;
+        self.recover_checkout()?;
+        if files::read_if_present(&file)? == read {
+            return Ok(());
+        }
+        let name = config::FILE_NAME;
+        Err(Error::new(format!("{name} changed in a turn that was cut off, and was put back"))
+            .help("run the same command again"))
+    }
+
+    /// The user has committed or switched branch under a claim. That stands, and is not the task's work.
+    fn follow(&mut self, pin: &Pin, head: Head) -> Result<Claim> {
+        let theirs = self.checkout.changes(&pin.head.tree, &head.tree)?;
+        self.checkout.save("uncommitted-at-claim", &pin.base)?;
+        let pin = Pin { base: self.checkout.repo.edit_tree(&pin.base, &theirs)?, head };
+        self.checkout.keep_index()?;
+        self.record(Entry::Repinned { pin: pin.clone() })?;
+        self.checkout.resume(pin)
+    }
+
+    /// The same while the tests ran, so the baseline has to be taken again.
+    pub(super) fn follow_while_judging(
+        &mut self,
+        job: &Job,
+        held: &mut Held,
+        head: Head,
+    ) -> Result<()> {
+        if held.start == held.claim.pin.head.commit {
+            held.start.clone_from(&head.commit);
+        }
+        held.claim = self.follow(&held.claim.pin, head)?;
+        self.index_was_clean = false;
+        let on_disk = self.checkout.snapshot()?;
+        let anew = self.hold_at(job, &held.claim.pin, &on_disk)?;
+        (held.baseline, held.work) = (anew.baseline, anew.work);
+        Ok(())
+    }
+
     /// Afterwards there is no open claim, or one that merely holds its work between turns.
     pub(super) fn recover_checkout(&mut self) -> Result<()> {
         let Some(open) = self.open.claim.clone() else { return Ok(()) };
@@ -32,7 +95,7 @@ impl Session<'_> {
 
     pub(super) fn reclaim(&mut self, open: &OpenClaim) -> Result<Claim> {
         self.checkout.outputs.extend(open.outputs.iter().cloned());
-        self.checkout.claim(open.pin.clone())
+        self.checkout.resume(open.pin.clone())
     }
 
     /// Work that a stopped run left in the checkout goes to the shelf, from which its job takes it again.
@@ -52,23 +115,24 @@ impl Session<'_> {
         let repo = self.checkout.repo.clone();
         let head = repo.head()?;
         if head != open.pin.head && !repo.last_move()?.starts_with(AGENT_REFLOG_ACTION) {
-            // The user has committed or switched since the kill. That stands, and is not the task's work.
-            let theirs: Vec<Change> = self.checkout.changes(&open.pin.head.tree, &head.tree)?;
-            let pin = crate::checkout::Pin { base: repo.edit_tree(&open.pin.base, &theirs)?, head };
-            self.checkout.keep_index()?;
-            self.record(Entry::Claimed {
-                task: open.task.clone(),
-                pin: pin.clone(),
-                outputs: open.outputs.clone(),
-                taking: None,
-            })?;
-            claim = self.checkout.claim(pin)?;
+            claim = self.follow(&open.pin, head)?;
         }
         let (guard, job) =
             (Guard { copies: self.guard_copies(), files: guarded.to_vec() }, self.job(&open.task));
+        let contents = || guarded.iter().map(|file| std::fs::read(&file.path).ok());
+        let found: Vec<_> = contents().collect();
         let settled = self.settle_turn(&claim, &self.brief(&job)?, &guard);
         if settled.as_ref().is_err_and(|error| error.exit() != Exit::Tampered) {
             return settled.map(drop);
+        }
+        // The edit may be the user's own, made after the kill.
+        for ((file, found), now) in guarded.iter().zip(found).zip(contents()) {
+            if found.is_some() && found != now {
+                let name = file.path.display();
+                self.warn(format!(
+                    "{name} changed after the last turn began, and was put back; the other version is under {SAVED}"
+                ));
+            }
         }
         let work = Some(self.checkout.snapshot()?);
         // The job stays marked as cut off in a turn until the beads have been looked at too.
@@ -100,15 +164,13 @@ impl Session<'_> {
             let recorded = crate::proof::Proof::read(&self.project.root, &open.task)?
                 .filter(|_| proofs.iter().any(|(id, _)| *id == open.task));
             let gated = recorded.map(|proof| proof.changes).unwrap_or_default();
-            let rewritten = |(_, _, committed): (Oid, Oid, Vec<Change>)| {
-                let counts = |change: &&Change| !self.checkout.is_bookkeeping(&change.path);
-                committed
-                    .iter()
-                    .filter(counts)
-                    .any(|change| !gated.iter().any(|own| own.new == change.new))
-            };
+            let (_, tree, committed) = repo.shown(version.commit.as_str())?;
+            let own: HashSet<_> =
+                committed.iter().chain(&gated).map(|change| &change.path).collect();
             // A hook that rewrote the work is only found out after the commit.
-            if head.commit.as_ref() != Some(&version.commit) || !rewritten(repo.shown("HEAD")?) {
+            let rewritten =
+                self.checkout.changes(work, &tree)?.iter().any(|c| own.contains(&c.path));
+            if head.commit.as_ref() != Some(&version.commit) || !rewritten {
                 let job = self.job(&open.task);
                 repo.align_index(&version.commit)?;
                 self.clear_shelves(&self.shelves(&job))?;

@@ -56,6 +56,12 @@ pub(super) fn state_of(repo: &Repo) -> PathBuf {
     repo.common_dir.join("rbp")
 }
 
+/// Projects and working trees share the ledger, and must not take up each other's claims.
+fn place_of(repo: &Repo) -> String {
+    let worktree = repo.git_dir.strip_prefix(&repo.common_dir).unwrap_or(&repo.git_dir);
+    format!("{}:{}", worktree.display(), repo.prefix.display()).trim_end_matches(':').to_owned()
+}
+
 /// Paths that are never a task's work, relative to the project.
 pub(crate) fn bookkeeping(project: &Project, board: &Board) -> Vec<PathBuf> {
     let own = [tracker::FOLDER, tracker::GATE_LOCK, ".rbp", "progress.txt", "plans/progress.txt"]
@@ -93,7 +99,7 @@ impl<'a> Session<'a> {
         let lock = Lock::take(&state, tool, &project.settings)?;
         let workers = state.join("workers.lock");
         attempt::wait_for_workers(&workers)?;
-        repo.wait_for_commit()?;
+        repo.wait_for_commit(Duration::from_secs(project.settings.verification.timeout))?;
 
         let (mut open, mut unknown) = (Unfinished::default(), None);
         let mut ledger =
@@ -108,12 +114,17 @@ impl<'a> Session<'a> {
             .help("upgrade rbp"));
         }
         ledger.mend()?;
+        let place = place_of(&repo);
+        if place != open.place {
+            ledger.append(&Entry::Moved { place: place.clone() })?;
+            open.take(Entry::Moved { place });
+        }
         if open.killed {
             repo.clear_stale_locks()?;
             let _ = std::fs::remove_dir_all(repo.scratch().join("tmp"));
         }
         let mut tracker = tracker::open(project, false)?;
-        if open.killed {
+        if open.killed || open.jobs.values().any(|job| job.in_turn) {
             tracker.recover()?;
             tracker = tracker::open(project, false)?;
         }
@@ -139,14 +150,18 @@ impl<'a> Session<'a> {
             tracker,
             board,
         };
-        session.recover_checkout()?;
+        session.recover_under_same_settings()?;
         session.checkout.require_settled()?;
         let unproved = session.reconcile_with_proofs()?;
         session.record(Entry::RunStarted { tool: tool.to_owned(), unproved })?;
+        session.finish_parking()?;
         Ok(session)
     }
 
     pub fn record(&mut self, entry: Entry) -> Result<()> {
+        if matches!(entry, Entry::TurnStarted { .. } | Entry::Refused { .. }) {
+            self.checkout.repo.require_space()?;
+        }
         self.ledger.append(&entry)?;
         self.open.take(entry);
         Ok(())

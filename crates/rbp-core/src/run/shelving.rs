@@ -7,7 +7,7 @@ use super::session::Session;
 use crate::checkout::{Claim, Taken};
 use crate::error::Result;
 use crate::event::Event;
-use crate::git::{Change, Oid};
+use crate::git::{Change, Oid, UNPROVED};
 use crate::text;
 use crate::tracker::Status;
 
@@ -45,8 +45,21 @@ impl Session<'_> {
 
     pub(super) fn clear_shelves(&mut self, names: &[String]) -> Result<()> {
         self.shelved.retain(|name| !names.contains(name));
-        let refs: Vec<_> = names.iter().map(|name| (name.clone(), None)).collect();
+        let mut refs = Vec::new();
+        for name in names {
+            if name.starts_with("refs/rbp/") || self.give_up_branch(name)? {
+                refs.push((name.clone(), None));
+            }
+        }
         if refs.is_empty() { Ok(()) } else { self.checkout.repo.set_refs(&refs) }
+    }
+
+    /// Saves a parked branch, to which a person may have added, unless it is checked out and must stay.
+    fn give_up_branch(&self, name: &str) -> Result<bool> {
+        let repo = &self.checkout.repo;
+        let Some(commit) = repo.resolve(name)? else { return Ok(true) };
+        self.checkout.save("parked-branch", &commit)?;
+        Ok(!repo.is_checked_out(name)?)
     }
 
     /// Takes the task's work out of the checkout and onto the shelf, and ends the claim. Its paths
@@ -79,7 +92,7 @@ impl Session<'_> {
         let commit = repo.commit_tree(
             &repo.edit_tree(&from, &changes)?,
             Some(&parent),
-            &format!("Unproved: {title}"),
+            &format!("{UNPROVED}{title}"),
         )?;
         self.put_on_shelf(task, &commit)?;
         self.record(Entry::Shelving { commit: commit.clone() })?;
@@ -95,16 +108,32 @@ impl Session<'_> {
         self.record(Entry::Unclaimed)
     }
 
+    /// Parks the jobs that a kill caught between their last refusal and their parking.
+    pub(super) fn finish_parking(&mut self) -> Result<()> {
+        for job in self.open.jobs.clone().values() {
+            let Some(reason) = &job.tally.parking else { continue };
+            if self.open.claim.as_ref().is_some_and(|claim| claim.task == job.id()) {
+                self.shelve_leftovers()?;
+            }
+            self.park(job, reason)?;
+        }
+        Ok(())
+    }
+
     /// Gives the job up for now. Its work, which must be on the shelf, goes to a branch.
     pub(super) fn park(&mut self, job: &Job, reason: &str) -> Result<()> {
-        let name = format!("rbp/parked/{}", text::file_safe(job.id()));
+        let mut name = format!("rbp/parked/{}", text::file_safe(job.id()));
         let work = self.earlier_work(job)?;
         if let Some(commit) = &work {
+            while !self.give_up_branch(&format!("refs/heads/{name}"))? {
+                name.push_str("-again");
+            }
             self.checkout.repo.set_refs(&[(format!("refs/heads/{name}"), Some(commit))])?;
         }
         let mut beads: Vec<_> = self.beads(&job.ids).into_iter().cloned().collect();
         for bead in &mut beads {
             bead.status = Status::Parked;
+            bead.standing.attempts = bead.standing.attempts.max(self.job(job.id()).tally.attempts);
             bead.standing.reason = Some(reason.to_owned());
             bead.standing.branch = work.as_ref().map(|_| name.clone());
         }

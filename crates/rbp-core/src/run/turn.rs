@@ -38,6 +38,7 @@ impl Session<'_> {
         let guard = Guard::take(self.guard_copies(), self.guarded())?;
         Rehearsal::of(self, job, held, &guard).offer(&self.checkout.repo)?;
         self.checkout.keep_index()?;
+        self.checkout.shelter_ignored()?;
         self.tracker.shelter()?;
         self.record(Entry::TurnStarted {
             task: task.clone(),
@@ -62,6 +63,7 @@ impl Session<'_> {
         self.reconcile_after_turn()?;
         let (work, breaches) = settled?;
         held.work = work;
+        held.conflicts = self.conflicts_of(job.id());
         held.annotated.extend(guard.annotated_plans()?);
         self.conclude_turn(job, &turn, &outcome?, fallback, Some(held.work.clone()), breaches)
     }
@@ -161,20 +163,17 @@ impl Session<'_> {
         guard: &Guard,
     ) -> Result<(Oid, Vec<String>)> {
         Rehearsal::withdraw(&self.checkout.repo)?;
+        self.checkout.repo.require_space()?;
+        if let Some(task) = self.open.claim.as_ref().map(|claim| claim.task.clone()) {
+            self.note_conflicts(&task, &self.checkout.unmerged()?)?;
+        }
         self.checkout.return_to(&claim.pin)?;
         let breaches = guard.enforce(&self.checkout, &claim.pin.head.tree)?;
-        let mut work = self.checkout.snapshot()?;
-        let uncommitted = self.checkout.uncommitted(claim);
-        if !uncommitted.is_empty() {
-            let (changes, repo) =
-                (self.checkout.work_since(claim, &work)?, self.checkout.repo.clone());
-            let named = |path: &Path| brief.spells(&repo.project_path(path));
-            let back = self.checkout.put_back(&uncommitted, &changes, &named)?;
-            if let Some(first) = back.first() {
-                self.warn(format!("the agent dropped uncommitted changes to {} files, such as {}; they were put back", back.len(), first.display()));
-                work = self.checkout.snapshot()?;
-            }
-        }
+        let repo = self.checkout.repo.clone();
+        let named = |path: &Path| brief.spells(&repo.project_path(path));
+        let work = self.put_back_dropped(claim, &named)?;
+        // After the snapshot, when the user's ignore rules are back.
+        self.warn_of_put_back(&self.checkout.restore_ignored(&named)?);
         self.restore_proofs(&claim.pin.head.tree)?;
         let root = &self.project.root;
         Ok((
@@ -184,6 +183,34 @@ impl Session<'_> {
                 .map(|path| path.strip_prefix(root).unwrap_or(path).display().to_string())
                 .collect(),
         ))
+    }
+
+    /// Puts back the user's uncommitted changes where they were dropped, and gives the checkout then.
+    pub(super) fn put_back_dropped(
+        &mut self,
+        claim: &Claim,
+        named: &dyn Fn(&Path) -> bool,
+    ) -> Result<Oid> {
+        let work = self.checkout.snapshot()?;
+        self.checkout.keep_dropped_outputs(claim, &work)?;
+        let uncommitted = self.checkout.uncommitted(claim);
+        if uncommitted.is_empty() {
+            return Ok(work);
+        }
+        let changes = self.checkout.work_since(claim, &work)?;
+        let back = self.checkout.put_back(&uncommitted, &changes, named)?;
+        self.warn_of_put_back(&back);
+        if back.is_empty() { Ok(work) } else { self.checkout.snapshot() }
+    }
+
+    fn warn_of_put_back(&self, paths: &[PathBuf]) {
+        let Some((first, others)) = paths.split_first() else { return };
+        let more =
+            if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        self.warn(format!(
+            "uncommitted files were dropped, and are put back: {}{more}",
+            first.display()
+        ));
     }
 
     /// A proof that a reset or a clean-up removed is put back. One that was edited or made up stops the run.

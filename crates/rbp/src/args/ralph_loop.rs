@@ -33,6 +33,10 @@ pub struct RalphLoop {
     /// Be create-story-autonomous.sh: have the agent draft a story of the sprint
     #[arg(long, hide = true, value_names = ["EPIC", "STORY"], num_args = 0..=2)]
     pub create_story: Option<Vec<String>>,
+    /// Remove logs and saved refs that are DAYS old, but never the only copy of a file [default: 14]
+    #[arg(long, value_name = "DAYS", num_args = 0..=1, default_missing_value = "14")]
+    #[arg(conflicts_with_all = ["targets", "retry", "cancel"])]
+    pub prune: Option<u32>,
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]

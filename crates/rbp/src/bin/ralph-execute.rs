@@ -11,7 +11,10 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &RalphExecute) -> Result<Exit> {
-    let project = args.common.project(&args.looping.overrides())?;
+    let mut project = args.common.project(&args.looping.overrides())?;
+    if !args.dry_run {
+        project = looping::recovered(project, &args.common, &args.looping.overrides())?;
+    }
     let old_text = args.common.compat && !args.common.json();
     let file = match &args.file {
         Some(file) if file == Path::new("-") => file.clone(),

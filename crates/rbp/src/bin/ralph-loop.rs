@@ -34,6 +34,15 @@ fn run(project: &Project, args: &RalphLoop) -> Result<Exit> {
         }
         return Ok(Exit::Done);
     }
+    let project = &looping::recovered(project.clone(), &args.common, &args.looping.overrides())?;
+    if let Some(days) = args.prune {
+        let pruned = project.prune(days, &looping::warnings(project))?;
+        match args.common.json() {
+            true => output::json(&pruned),
+            false => output::line(&view::pruned::text(&pruned)),
+        }
+        return Ok(Exit::Done);
+    }
     let epic = modes::epic(project, args)?;
     if args.start {
         modes::find_work(project, epic)?;

@@ -6,6 +6,7 @@ pub mod hooks;
 pub mod install;
 pub mod plan;
 pub mod progress;
+pub mod pruned;
 pub mod sequence;
 pub mod status;
 pub mod validate;
