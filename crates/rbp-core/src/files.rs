@@ -67,6 +67,14 @@ pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = std::path::PathBuf>
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
+/// Removes a folder with all that it holds, if it is there. A link is removed, not followed.
+pub(crate) fn remove_folder(folder: &Path) -> Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        other => other.or_cannot("remove", folder),
+    }
+}
+
 /// Writes `bytes` by rename, making the folder if need be. Keeps the file's mode and any link to it.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());

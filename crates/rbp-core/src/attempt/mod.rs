@@ -9,10 +9,12 @@ mod output;
 mod serve;
 #[cfg(test)]
 mod tests;
+mod tmux;
 mod wire;
 mod worker;
 
 pub(crate) use confine::Confinement;
 pub(crate) use lock::wait_for_workers;
 pub use serve::serve_attempt;
+pub(crate) use tmux::{Tmux, Window};
 pub(crate) use worker::Worker;

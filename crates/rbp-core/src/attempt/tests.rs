@@ -22,6 +22,7 @@ fn worker(project: &TestProject) -> Worker {
     Worker {
         launcher: launcher.map(String::from).into(),
         lock: Some(project.outside("state/lock")),
+        ..Worker::default()
     }
 }
 
@@ -124,7 +125,8 @@ fn a_worker_leads_its_own_group_so_that_a_kill_of_the_loops_group_spares_it() {
 #[test]
 fn a_launcher_that_fails_is_a_lost_worker_with_its_last_words() {
     let launcher = ["sh", "-c", "echo 'no such node' >&2; exit 7"].map(String::from).into();
-    let outcome = turn(&Worker { launcher, lock: None }, &TestProject::new().root(), "true");
+    let outcome =
+        turn(&Worker { launcher, ..Worker::default() }, &TestProject::new().root(), "true");
     let detail = "ralph-attempt gave no result (exit 7: no such node)".into();
     assert_eq!(outcome.unwrap().end, TurnEnd::Lost { detail });
 }

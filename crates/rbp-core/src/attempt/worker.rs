@@ -2,14 +2,15 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::wire::{self, Answer, Reply, Request, SuiteRun, VERSION};
-use super::{Confinement, lock};
+use super::{Confinement, Tmux, lock};
 use crate::agent::{AgentOutcome, Turn, TurnEnd};
 use crate::error::{Error, Result};
 use crate::process::tree::Mark;
-use crate::process::{Ending, Lines, Program, Stream, Tail, interrupt};
+use crate::process::{Ending, Halt, Lines, Program, Stream, Tail, interrupt};
 use crate::suite::{Commands, Report, RunOptions};
 use crate::text;
 
@@ -26,6 +27,10 @@ pub(crate) struct Worker {
     pub launcher: Vec<String>,
     /// Shared by the running workers; see [`super::wait_for_workers`].
     pub lock: Option<PathBuf>,
+    /// Each turn gets a window here, named for its `RBP_TASK_ID`. Closing the window fails the turn.
+    pub tmux: Option<Arc<Tmux>>,
+    /// Each of these ends a turn as [`TurnEnd::Lost`].
+    pub halts: Vec<Halt>,
 }
 
 enum Returned {
@@ -37,6 +42,32 @@ enum Returned {
 impl Worker {
     /// After a signal the outcome is [`TurnEnd::Interrupted`], with what was used until then.
     pub fn turn(
+        &self,
+        dir: &Path,
+        turn: &Turn,
+        confine: &Confinement,
+        log: &Path,
+        on_line: &mut dyn FnMut(&str),
+    ) -> Result<AgentOutcome> {
+        let Some(tmux) = &self.tmux else {
+            return self.plain_turn(dir, turn, confine, log, on_line);
+        };
+        let window = tmux.window(turn.env.get("RBP_TASK_ID").map_or("agent", String::as_str))?;
+        let (closed, mut worker) = (Halt::new()?, self.clone());
+        worker.halts.push(closed.clone());
+        let mut show = |line: &str| {
+            window.line(line);
+            on_line(line);
+        };
+        let mut outcome =
+            window.guarding(&closed, || worker.plain_turn(dir, turn, confine, log, &mut show))?;
+        if closed.is_called() && matches!(outcome.end, TurnEnd::Lost { .. }) {
+            outcome.end = TurnEnd::Failed { detail: "its tmux window was closed".into() };
+        }
+        Ok(outcome)
+    }
+
+    fn plain_turn(
         &self,
         dir: &Path,
         turn: &Turn,
@@ -109,7 +140,8 @@ impl Worker {
             mark: Some(mark.clone()),
             ..request
         };
-        let program = self.program()?.stdin(wire::line(&request)?).tethered();
+        let program =
+            self.program()?.stdin(wire::line(&request)?).tethered().halted_by(&self.halts);
         let (mut results, mut remarks) = (Lines::new(RESULT_LIMIT), Lines::new(8 << 10));
         let (mut answer, mut stderr) = (None, Tail::new(500));
         let ending =

@@ -60,7 +60,7 @@ impl Guard {
         self.copies.join(&sha256(path.as_os_str().as_encoded_bytes())[..16])
     }
 
-    fn before(&self, file: &GuardedFile) -> Result<Option<Vec<u8>>> {
+    pub fn before(&self, file: &GuardedFile) -> Result<Option<Vec<u8>>> {
         let Some(hash) = &file.sha256 else { return Ok(None) };
         let copy = self.copy_of(&file.path);
         let content = files::read_if_present(&copy)?.filter(|content| sha256(content) == *hash);

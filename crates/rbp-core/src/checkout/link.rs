@@ -83,3 +83,11 @@ pub(crate) fn own_code_first(root: &Path) -> Option<String> {
             .join(":"),
     )
 }
+
+/// The variables with which an agent in a second working tree runs that tree's code.
+pub(crate) fn own_environment(root: &Path) -> Vec<(String, String)> {
+    let python = own_code_first(root).map(|path| ("PYTHONPATH".into(), path));
+    // `uv run` would point the checkout's editable install at this tree.
+    let shared = root.join(".venv").is_symlink().then(|| ("UV_NO_SYNC".into(), "1".into()));
+    python.into_iter().chain(shared).collect()
+}

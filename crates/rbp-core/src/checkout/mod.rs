@@ -5,6 +5,7 @@ mod guard;
 mod ignored;
 mod incoming;
 mod link;
+mod markers;
 mod swap;
 
 use std::collections::{BTreeSet, HashSet};
@@ -13,7 +14,8 @@ use std::path::{Path, PathBuf};
 pub(crate) use claim::{AGENT_REFLOG_ACTION, Claim, Pin};
 pub(crate) use guard::{Guard, GuardedFile, Protection};
 pub(crate) use incoming::Taken;
-pub(crate) use link::{furnish, own_code_first};
+pub(crate) use link::{furnish, own_code_first, own_environment};
+pub(crate) use markers::Markers;
 
 use crate::error::{Error, Result};
 use crate::git::{Change, Index, Oid, Repo};

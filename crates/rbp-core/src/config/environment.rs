@@ -37,6 +37,13 @@ pub(crate) fn path(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+/// rbp's folder in the user's cache, made if need be; `None` where there is none to write in.
+pub(crate) fn cache_folder() -> Option<PathBuf> {
+    let cache = path("XDG_CACHE_HOME").or_else(|| Some(path("HOME")?.join(".cache")))?;
+    let own = Some(cache.join("rbp")).filter(|own| own.is_absolute())?;
+    std::fs::create_dir_all(&own).and_then(|()| own.canonicalize()).ok()
+}
+
 /// The inherited `RBP_SESSION_ID`, or else one id for the whole of this process.
 pub(crate) fn session_id() -> &'static str {
     static ID: OnceLock<String> = OnceLock::new();

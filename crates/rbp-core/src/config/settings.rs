@@ -80,6 +80,8 @@ section!(Execution {
     /// A task's commit subject; `{type}`, `{key}` and `{title}` are filled in.
     commit_subject: String = "[RBP] {type}: {title}".into(),
     jobs: usize = 1 => 1..=256,
+    /// Show each turn in a tmux window.
+    tmux: bool = false,
     tracker: TrackerChoice = TrackerChoice::Auto,
     /// Seconds that one call to `bd` may take.
     tracker_timeout: u64 = 60 => 1..=LONGEST,
@@ -147,6 +149,8 @@ section!(Workspace {
     setup: Option<String> = None,
     /// Ignored paths that a worktree shares with the checkout.
     link: Option<Vec<String>> = None,
+    /// Run in the checkout before the gate, when work from a worktree has changed a manifest.
+    install: Option<String> = None,
 });
 
 section!(UiDetection {

@@ -98,6 +98,10 @@ pub enum Event {
     #[serde(rename = "RBP:Warning")]
     #[non_exhaustive]
     Warning { message: String },
+    /// How to watch the run's tmux session.
+    #[serde(rename = "RBP:Tmux")]
+    #[non_exhaustive]
+    Tmux { attach_command: String },
     /// A line of the agent's output. It goes to the terminal only, never to stdout or a file.
     #[serde(skip)]
     #[non_exhaustive]

@@ -25,6 +25,8 @@ pub(crate) trait Observer {
 pub(crate) struct Bench {
     pub worker: Worker,
     pub options: RunOptions,
+    /// A tree whose report stays, passing or not, since more work will be judged against it.
+    pub kept: Option<Oid>,
     runs: VecDeque<Run>,
 }
 
@@ -35,6 +37,12 @@ struct Run {
     report: Report,
 }
 
+impl Run {
+    fn is_of(&self, tree: Option<&Oid>) -> bool {
+        tree.is_some_and(|tree| self.trees.contains(tree))
+    }
+}
+
 /// The commands that every task shares.
 fn shared(commands: &Commands) -> Commands {
     Commands { playwright: None, checks: Vec::new(), ..commands.clone() }
@@ -42,7 +50,7 @@ fn shared(commands: &Commands) -> Commands {
 
 impl Bench {
     pub fn new(worker: Worker, options: RunOptions) -> Self {
-        Self { worker, options, runs: VecDeque::new() }
+        Self { worker, options, kept: None, runs: VecDeque::new() }
     }
 
     /// What is known of `commands` on `tree`, and the commands that still have to run.
@@ -70,7 +78,10 @@ impl Bench {
 
     pub(super) fn remember(&mut self, tree: &Oid, commands: &Commands, report: &Report) {
         self.runs.retain(|run| !(run.trees.contains(tree) && run.commands == *commands));
-        self.runs.truncate(REMEMBERED - 1);
+        if self.runs.len() >= REMEMBERED {
+            let oldest = self.runs.iter().rposition(|run| !run.is_of(self.kept.as_ref()));
+            self.runs.remove(oldest.unwrap_or(REMEMBERED - 1));
+        }
         let (commands, report) = (commands.clone(), report.clone());
         self.runs.push_front(Run { trees: vec![tree.clone()], commands, report });
     }
@@ -83,7 +94,7 @@ impl Bench {
 
     /// After a turn: the agent may have mended a failure by installing something that no tree shows.
     pub fn forget_failures(&mut self) {
-        self.runs.retain(|run| run.report.passed());
+        self.runs.retain(|run| run.report.passed() || run.is_of(self.kept.as_ref()));
     }
 
     pub(super) fn forget(&mut self, tree: &Oid) {

@@ -7,6 +7,7 @@ mod kept;
 mod refs;
 mod status;
 mod trees;
+mod worktree;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

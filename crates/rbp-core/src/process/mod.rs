@@ -1,5 +1,6 @@
 //! The only place that starts programs, and the one that ends them.
 
+mod halt;
 pub(crate) mod interrupt;
 mod lines;
 mod pipes;
@@ -10,5 +11,6 @@ mod table;
 mod tests;
 pub(crate) mod tree;
 
+pub(crate) use halt::Halt;
 pub(crate) use lines::{Lines, Tail};
 pub(crate) use program::{Captured, Ending, Program, Stream};

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pipes::Pipes;
 use super::running::{Running, signal_group};
-use super::{interrupt, tree};
+use super::{Halt, interrupt, tree};
 use crate::error::{Error, Result};
 
 /// How long a program gets between SIGTERM and SIGKILL.
@@ -80,6 +80,7 @@ struct Rules {
     supervised: bool,
     interruptible: bool,
     tethered: bool,
+    halts: Vec<Halt>,
     /// How far below the program the one process is that gets SIGTERM; else its group does.
     recipient: Option<usize>,
 }
@@ -165,6 +166,12 @@ impl Program {
         self.supervised()
     }
 
+    /// Ends the program, as [`Ending::Stopped`], when one of these is called.
+    pub fn halted_by(mut self, halts: &[Halt]) -> Self {
+        self.rules.halts.extend_from_slice(halts);
+        self
+    }
+
     /// Sends SIGTERM to one process, not to the group: the one behind this many launchers.
     pub fn terminate_alone(mut self, launchers: usize) -> Self {
         self.rules.recipient = Some(launchers);
@@ -231,7 +238,7 @@ impl Program {
 
 impl Rules {
     fn interrupted(&self) -> bool {
-        (self.supervised || self.interruptible) && interrupt::received().is_some()
+        ((self.supervised || self.interruptible) && interrupt::received().is_some()) || self.halts.iter().any(Halt::is_called)
     }
 
     /// Returns when the program exits, or else with the cause for ending it.
@@ -246,6 +253,7 @@ impl Rules {
             (from_now(self.timeout), from_now(self.silence), None);
         let mut alarms = vec![running.exited()];
         alarms.extend(interrupt::wake().filter(|_| self.supervised || self.interruptible));
+        alarms.extend(self.halts.iter().map(Halt::wake));
         loop {
             let next = [asked, timeout, silence].into_iter().flatten().min();
             let exited = pipes.pump(&alarms, next, &mut |stream, bytes| {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::journal::{Entry, Job};
 use super::judging::has_conflict_markers;
 use super::session::Session;
-use crate::checkout::{Claim, Pin, Protection, Taken};
+use crate::checkout::{Claim, Markers, Pin, Protection, Taken};
 use crate::config;
 use crate::error::Result;
 use crate::gate::{Baseline, Brief, POST_HOOKS, Role};
@@ -28,6 +28,22 @@ pub(super) struct Held {
     pub conflicts: Vec<String>,
     /// Plan files to which the agent added notes.
     pub annotated: Vec<PathBuf>,
+}
+
+impl Held {
+    /// With no baseline yet.
+    pub fn untested(claim: Claim, brief: Brief, commands: Commands) -> Self {
+        Self {
+            start: claim.pin.head.commit.clone(),
+            work: claim.pin.base.clone(),
+            baseline: Baseline::default(),
+            conflicts: Vec::new(),
+            annotated: Vec::new(),
+            claim,
+            brief,
+            commands,
+        }
+    }
 }
 
 impl Session<'_> {
@@ -111,16 +127,10 @@ impl Session<'_> {
                 self.with_gate(job.id(), 0, |gate| gate.red_checks(&work, &start, &own))?;
         }
         brief.red_at_start.extend(self.remembered_red(job));
-        let claim = Claim::unexamined(pin.clone());
         Ok(Held {
-            claim,
-            start: pin.head.commit.clone(),
-            brief,
-            commands,
             baseline,
             work,
-            conflicts: Vec::new(),
-            annotated: Vec::new(),
+            ..Held::untested(Claim::unexamined(pin.clone()), brief, commands)
         })
     }
 
@@ -181,6 +191,11 @@ impl Session<'_> {
             held.work = self.checkout.snapshot()?;
             self.record(Entry::Taken { work: held.work.clone() })?;
         }
+        // Work may have been shelved or parked with a conflict still in it.
+        let top = &self.checkout.repo.top;
+        let mut marked: Vec<_> = changes.into_iter().map(|change| change.path).collect();
+        marked.retain(|path| !conflicts.contains(path) && Markers::of(&top.join(path)).edges > 0);
+        self.note_conflicts(job.id(), &marked)?;
         held.conflicts = self.conflicts_of(job.id());
         Ok(())
     }

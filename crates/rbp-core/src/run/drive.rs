@@ -1,6 +1,7 @@
-//! The driver for one job at a time, in the user's own checkout.
+//! A run from start to end, and the driver for one job at a time, in the user's own checkout.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::claiming::Held;
@@ -8,9 +9,11 @@ use super::goal::Goal;
 use super::journal::{Entry, Job, Turned};
 use super::judging::{Judged, OnConcern, Refusal};
 use super::machine::{AfterTurn, BeforeTurn};
+use super::parallel::StatusWindow;
 use super::session::{Session, now, state_of};
 use super::{lock, step, summary};
 use crate::agent::{self, Agent};
+use crate::attempt::Tmux;
 use crate::config::Pick;
 use crate::error::{Error, Exit, Result};
 use crate::event::{Event, RunEnd, Sink};
@@ -19,7 +22,7 @@ use crate::git::Repo;
 use crate::plan::{Check, Plan};
 use crate::process::interrupt;
 use crate::project::Project;
-use crate::tracker::{Board, Status};
+use crate::tracker::{Bead, Board, Status};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -34,12 +37,21 @@ pub struct LoopRequest {
     pub done_check: Option<Check>,
 }
 
+/// What follows from a verdict.
+pub(super) enum Outcome {
+    /// The job is finished; with a reason to end the run, if it gave one.
+    Over(Option<RunEnd>),
+    Again,
+    Park(String),
+}
+
 impl Project {
     /// Works the ready tasks until none is left or a cap is reached.
     pub fn run_loop(&self, request: &LoopRequest, sink: &dyn Sink) -> Result<Exit> {
-        let mut session = Session::open(self, sink, "ralph-loop")?;
+        let window = StatusWindow::before(sink);
+        let mut session = Session::open(self, &window, "ralph-loop")?;
         let mut request = request.clone();
-        if let Err(error) = session.admit(&mut request) {
+        if let Err(error) = session.admit(&mut request).and_then(|()| session.launchers(&window)) {
             session.close(RunEnd::Failed)?;
             return Err(error);
         }
@@ -52,7 +64,9 @@ impl Project {
         let max_iterations = self.settings.execution.max_iterations.unwrap_or(0);
         session.emit(Event::LoopStart { iteration: 1, max_iterations, tasks_left });
 
-        let result = session.drive(scope);
+        let in_worktrees = self.settings.execution.jobs > 1;
+        let result =
+            if in_worktrees { session.drive_in_parallel(scope) } else { session.drive(scope) };
         let result = result.and_then(|end| session.mark_completed().map(|()| end));
         let (status, iteration) = match &result {
             Ok(end) => (*end, session.machine.calls),
@@ -144,6 +158,7 @@ impl Session<'_> {
             check_agents(self.project)?;
         }
         self.shelve_leftovers()?;
+        self.clear_worktrees()?;
         if !retried.is_empty() {
             self.record(Entry::Finished { tasks: retried.clone(), commit: None })?;
         }
@@ -151,6 +166,17 @@ impl Session<'_> {
             bead.status = Status::Open;
             (bead.standing.attempts, bead.standing.reason) = (0, None);
         })
+    }
+
+    /// Sets up what stands between the loop and its workers.
+    fn launchers(&mut self, status: &StatusWindow) -> Result<()> {
+        if self.project.settings.execution.tmux {
+            let tmux = Tmux::new(&self.project.root)?;
+            let _ = status.window.set(tmux.window("status")?);
+            self.emit(Event::Tmux { attach_command: tmux.attach_command() });
+            self.bench.worker.tmux = Some(Arc::new(tmux));
+        }
+        Ok(())
     }
 
     fn drive(&mut self, scope: Option<&str>) -> Result<RunEnd> {
@@ -184,16 +210,11 @@ impl Session<'_> {
     /// Takes one job to its landing or its parking, or gives the reason to stop.
     pub(super) fn work(&mut self, ids: Vec<String>) -> Result<Option<RunEnd>> {
         let Some(first) = self.beads(&ids).first().copied() else { return Ok(None) };
-        let role = step::role(&self.board, first);
-        let is_leaf = matches!(role, Role::Task | Role::Subtask);
-        let unjudged = self.open.jobs.get(&first.id).and_then(|job| job.unjudged.clone());
-        // Parked work, and what subtasks did, is put before the gate before any agent is paid for.
-        let gate_first = !is_leaf
-            || (first.standing.branch.is_some() && !self.open.jobs.contains_key(&first.id));
-        if let Some(end) = self.machine.cap(now()).filter(|_| !gate_first && unjudged.is_none()) {
+        let is_leaf = matches!(step::role(&self.board, first), Role::Task | Role::Subtask);
+        let mut turned = self.without_turn(first);
+        if let Some(end) = self.machine.cap(now()).filter(|_| turned.is_none()) {
             return Ok(Some(end));
         }
-        let mut turned = unjudged.or(gate_first.then(Turned::default));
         let mut id = self.start(ids, is_leaf)?.id().to_owned();
         let mut held = self.claim(&self.job(&id))?;
         loop {
@@ -207,28 +228,65 @@ impl Session<'_> {
             };
             let unnamed = self.follow_pick(&mut id, &mut held, &turned)?;
             let job = self.job(&id);
-            let park = if let Some(why) = &turned.blocked {
-                Some(format!("the agent is blocked: {why}"))
-            } else if let Some(refusal) = unnamed {
-                self.refuse(&job, &held, refusal)?
-            } else {
-                match self.judge(
-                    &job,
-                    &mut held,
-                    &turned,
-                    if had_turn { OnConcern::Tell } else { OnConcern::Land },
-                )? {
-                    Judged::Landed(_) => return Ok(None),
-                    Judged::Refused(refusal) if role == Role::Plan && !self.has_done_check(&id) => {
-                        return self.leave_plan_open(&job, &refusal);
-                    }
-                    Judged::Refused(refusal) => self.refuse(&job, &held, refusal)?,
-                }
+            let outcome = match unnamed.filter(|_| turned.blocked.is_none()) {
+                Some(refusal) => self.refuse(&job, &held, refusal)?.map_or(Outcome::Again, Outcome::Park),
+                None => self.decide(&job, &mut held, &turned, had_turn)?,
             };
-            if let Some(reason) = park {
-                self.shelve(&id, &held.claim, &held.work)?;
-                return self.park(&job, &reason).map(|()| None);
+            match outcome {
+                Outcome::Over(end) => return Ok(end),
+                Outcome::Again => {}
+                Outcome::Park(reason) => {
+                    self.shelve(&id, &held.claim, &held.work)?;
+                    return self.park(&job, &reason).map(|()| None);
+                }
             }
+        }
+    }
+
+    /// What to judge, where the gate comes before any agent is paid for: a turn that a stopped run
+    /// did not get to, parked work, or what a parent's subtasks did.
+    pub(super) fn without_turn(&self, first: &Bead) -> Option<Turned> {
+        let job = self.open.jobs.get(&first.id);
+        let gate_first = matches!(step::role(&self.board, first), Role::Parent | Role::Plan)
+            || (first.standing.branch.is_some() && job.is_none());
+        job.and_then(|job| job.unjudged.clone()).or(gate_first.then(Turned::default))
+    }
+
+    /// Judges the work in the checkout, and lands it or books the refusal.
+    pub(super) fn decide(
+        &mut self,
+        job: &Job,
+        held: &mut Held,
+        turned: &Turned,
+        had_turn: bool,
+    ) -> Result<Outcome> {
+        if let Some(reason) = turned.reason_to_park() {
+            return Ok(Outcome::Park(reason));
+        }
+        let on_concern = if had_turn { OnConcern::Tell } else { OnConcern::Land };
+        match self.judge(job, held, turned, on_concern)? {
+            Judged::Landed(_) => Ok(Outcome::Over(None)),
+            Judged::Refused(refusal)
+                if held.brief.role == Role::Plan && !self.has_done_check(job.id()) =>
+            {
+                self.leave_plan_open(job, &refusal).map(Outcome::Over)
+            }
+            Judged::Refused(refusal) => {
+                Ok(self.refuse(job, held, refusal)?.map_or(Outcome::Again, Outcome::Park))
+            }
+        }
+    }
+
+    /// Ends the run after a turn that is not judged, or else says why the turn is to be repeated.
+    pub(super) fn without_attempt(&self, after: AfterTurn) -> Result<String> {
+        match after {
+            AfterTurn::Again(detail) => {
+                self.warn(format!("this turn uses up no attempt: {detail}"));
+                Ok(detail)
+            }
+            AfterTurn::Fatal(detail) => Err(Error::new(format!("the agent cannot work: {detail}"))
+                .help("mend that, and run the same command again")),
+            _ => interrupt::check().map(|()| String::new()),
         }
     }
 
@@ -278,15 +336,7 @@ impl Session<'_> {
             }
             match self.turn_in_checkout(&self.job(id), held, fallback, budget)? {
                 AfterTurn::Judge(turned) => return Ok(Ok(turned)),
-                AfterTurn::Again(detail) => {
-                    self.warn(format!("this turn uses up no attempt: {detail}"));
-                    why = detail;
-                }
-                AfterTurn::Interrupted => interrupt::check()?,
-                AfterTurn::Fatal(detail) => {
-                    return Err(Error::new(format!("the agent cannot work: {detail}"))
-                        .help("mend that, and run the same command again"));
-                }
+                after => why = self.without_attempt(after)?,
             }
         }
     }
@@ -325,7 +375,7 @@ pub(super) fn check_agents(project: &Project) -> Result<()> {
 /// The named tasks with those that were parked together with them, or else every parked one.
 fn to_retry(board: &Board, names: &[String], scope: Option<&str>) -> Result<Vec<String>> {
     let mut ids = Vec::new();
-    let parked = |bead: &&crate::tracker::Bead| bead.status == Status::Parked && !bead.facts.manual;
+    let parked = |bead: &&Bead| bead.status == Status::Parked && !bead.facts.manual;
     for name in names {
         let bead = board.find(name)?;
         let companions = board.iter().filter(|other| {
@@ -354,7 +404,7 @@ fn to_retry(board: &Board, names: &[String], scope: Option<&str>) -> Result<Vec<
         }
     }
     if names.is_empty() {
-        let by_the_loop = |bead: &&crate::tracker::Bead| bead.standing.attempts > 0;
+        let by_the_loop = |bead: &&Bead| bead.standing.attempts > 0;
         ids.extend(
             step::in_scope(board, scope)
                 .into_iter()

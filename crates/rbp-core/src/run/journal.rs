@@ -126,6 +126,12 @@ pub(super) struct Turned {
     pub model: Option<String>,
 }
 
+impl Turned {
+    pub fn reason_to_park(&self) -> Option<String> {
+        self.blocked.as_ref().map(|why| format!("the agent is blocked: {why}"))
+    }
+}
+
 /// The beads that one agent call takes on, and how it has gone so far.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Job {

@@ -161,7 +161,11 @@ impl Machine {
             TurnEnd::Interrupted => return AfterTurn::Interrupted,
             TurnEnd::Fatal { detail } => return AfterTurn::Fatal(detail.clone()),
             TurnEnd::Limited { resets_at, detail } => {
-                agent.backoff = (agent.backoff * 2).clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
+                // Turns that run at once meet the same limit, which is no reason to wait longer.
+                if agent.until <= now {
+                    agent.backoff = agent.backoff.saturating_mul(2);
+                }
+                agent.backoff = agent.backoff.clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
                 // A second late, so that a clock a little behind the service's does not ask twice.
                 agent.until = resets_at.filter(|&at| at >= now).map_or(now + agent.backoff, |at| at.saturating_add(1));
                 self.calls = self.calls.saturating_sub(1);

@@ -15,6 +15,7 @@ mod landing;
 mod lock;
 mod machine;
 mod monitor;
+mod parallel;
 mod pick;
 mod prune;
 mod reconcile;

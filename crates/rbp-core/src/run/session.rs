@@ -86,7 +86,7 @@ pub(super) fn bench(project: &Project, repo: &Repo, lock: Option<PathBuf>) -> Be
         log: None,
         set_aside: Vec::new(),
     };
-    Bench::new(Worker { launcher: Vec::new(), lock }, options)
+    Bench::new(Worker { lock, ..Worker::default() }, options)
 }
 
 impl<'a> Session<'a> {

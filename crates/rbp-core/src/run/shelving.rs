@@ -7,7 +7,7 @@ use super::session::Session;
 use crate::checkout::{Claim, Taken};
 use crate::error::Result;
 use crate::event::Event;
-use crate::git::{Change, Oid, UNPROVED};
+use crate::git::{Change, Head, Oid, UNPROVED};
 use crate::text;
 use crate::tracker::Status;
 
@@ -75,28 +75,35 @@ impl Session<'_> {
         let mut changes = self.checkout.work_since(claim, &now)?;
         changes.retain(|change| own.contains(&change.path) && !committed.contains(&change.path));
         if changes.is_empty() {
-            let stale: Vec<_> = self.shelved.get(&shelf(task)).cloned().into_iter().collect();
-            self.clear_shelves(&stale)?;
+            self.clear_shelf(task)?;
             return self.record(Entry::Unclaimed);
         }
+        let commit = self.shelf_commit(task, &pin.head, &changes)?;
+        self.put_on_shelf(task, &commit)?;
+        self.record(Entry::Shelving { commit: commit.clone() })?;
+        self.finish_shelving(&commit)
+    }
+
+    /// A commit that shows `changes` alone, on top of `head`.
+    pub(super) fn shelf_commit(&self, task: &str, head: &Head, changes: &[Change]) -> Result<Oid> {
+        let repo = &self.checkout.repo;
         // Of the user's uncommitted changes, only those to the same files come along, in a commit of their own.
         let before: Vec<Change> = changes.iter().map(Change::reversed).collect();
-        let from = repo.edit_tree(&pin.head.tree, &before)?;
-        let parent = match (&pin.head.commit, from == pin.head.tree) {
+        let from = repo.edit_tree(&head.tree, &before)?;
+        let parent = match (&head.commit, from == head.tree) {
             (Some(head), true) => head.clone(),
             (head, _) => {
                 repo.commit_tree(&from, head.as_ref(), "Uncommitted changes at the claim")?
             }
         };
         let title = self.board.get(task).map_or(String::new(), |bead| text::one_line(&bead.title));
-        let commit = repo.commit_tree(
-            &repo.edit_tree(&from, &changes)?,
-            Some(&parent),
-            &format!("{UNPROVED}{title}"),
-        )?;
-        self.put_on_shelf(task, &commit)?;
-        self.record(Entry::Shelving { commit: commit.clone() })?;
-        self.finish_shelving(&commit)
+        let tree = repo.edit_tree(&from, changes)?;
+        repo.commit_tree(&tree, Some(&parent), &format!("{UNPROVED}{title}"))
+    }
+
+    pub(super) fn clear_shelf(&mut self, task: &str) -> Result<()> {
+        let stale: Vec<_> = self.shelved.get(&shelf(task)).cloned().into_iter().collect();
+        self.clear_shelves(&stale)
     }
 
     pub(super) fn finish_shelving(&mut self, commit: &Oid) -> Result<()> {
@@ -139,8 +146,7 @@ impl Session<'_> {
         }
         self.save(beads)?;
         self.record(Entry::Finished { tasks: job.ids.clone(), commit: None })?;
-        let stale: Vec<_> = self.shelved.get(&shelf(job.id())).cloned().into_iter().collect();
-        self.clear_shelves(&stale)?;
+        self.clear_shelf(job.id())?;
         self.machine.parked();
         for bead in self.beads(&job.ids) {
             let (task_id, task_title) = (bead.id.clone(), bead.title.clone());

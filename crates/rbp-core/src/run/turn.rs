@@ -214,7 +214,7 @@ impl Session<'_> {
     }
 
     /// A proof that a reset or a clean-up removed is put back. One that was edited or made up stops the run.
-    fn restore_proofs(&self, committed: &Oid) -> Result<()> {
+    pub(super) fn restore_proofs(&self, committed: &Oid) -> Result<()> {
         let repo = &self.checkout.repo;
         let mut forged = Vec::new();
         for path in repo.unstaged_under(&repo.prefix.join(proof::FOLDER))? {

@@ -46,7 +46,7 @@ impl Shelter {
 
     pub fn empty(&self) -> Result<()> {
         files::remove_if_present(&self.records)?;
-        remove_tree(&self.links)
+        files::remove_folder(&self.links)
     }
 
     pub fn append(&self, changes: &[Change]) -> Result<()> {
@@ -91,7 +91,7 @@ pub(super) fn link_missing(from: &Path, to: &Path) -> Result<bool> {
         if stat.is_dir() {
             // By rename, since half a database would later pass for a whole one.
             let partial = to.join(format!("{}-{name}", files::TEMPORARY_PREFIX));
-            remove_tree(&partial)?;
+            files::remove_folder(&partial)?;
             link_missing(&source, &partial)?;
             fs::rename(&partial, &target).or_cannot("create", &target)?;
         } else if let Err(error) = fs::hard_link(&source, &target)
@@ -109,11 +109,4 @@ pub(super) fn link_missing(from: &Path, to: &Path) -> Result<bool> {
 fn is_passing(name: &str) -> bool {
     [".lock", ".pid", ".port", ".sock", "-shm", "-wal"].iter().any(|end| name.ends_with(end))
         || name.starts_with(files::TEMPORARY_PREFIX)
-}
-
-fn remove_tree(folder: &Path) -> Result<()> {
-    match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        other => other.or_cannot("remove", folder),
-    }
 }

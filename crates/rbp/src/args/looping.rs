@@ -50,6 +50,9 @@ pub struct Looping {
     /// Work on N tasks at once, each in a git worktree
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<usize>,
+    /// Show each turn in a tmux window; closing one fails that attempt
+    #[arg(long)]
+    pub tmux: bool,
     /// Who chooses among the ready tasks [default: order]
     #[arg(long, value_parser = ["order", "agent"])]
     pub pick: Option<String>,
@@ -112,6 +115,7 @@ impl Looping {
             ("execution.goal_attempts", text(&self.max_attempts)),
             ("execution.pick", text(&self.pick)),
             ("execution.jobs", text(&self.jobs)),
+            ("execution.tmux", text(&self.tmux.then_some(true))),
         ]);
         all
     }

@@ -152,6 +152,7 @@ impl Reader for Progress {
                 let left = until.unsigned_abs().saturating_sub(now);
                 self.note(NOTICE, "waiting", &format!("{}m {}s: {reason}", left / 60, left % 60));
             }
+            Event::Tmux { attach_command, .. } => self.note(BOLD, "watch", attach_command),
             Event::Warning { message, .. } => self.note(NOTICE, "warning", message),
             _ => {}
         }

@@ -1,0 +1,65 @@
+//! Linked working trees, which share the repository's objects and are on no branch.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use super::{Oid, Repo, output};
+use crate::error::{OrCannot, Result};
+
+const NO_HOOKS: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];
+
+impl Repo {
+    /// Makes `dir` a working tree, with no files yet, in place of whatever is there.
+    pub fn add_worktree(&self, dir: &Path, commit: &Oid) -> Result<Self> {
+        // One `git worktree add` dies on reading the half-written files of another.
+        static ADDING: Mutex<()> = Mutex::new(());
+        crate::files::remove_folder(dir)?;
+        let add = ["worktree", "add", "--quiet", "--detach", "--no-checkout", "--force", "--force"];
+        let alone = ADDING.lock();
+        output(self.git(NO_HOOKS).args(add).arg(dir).arg(commit.as_str()))?;
+        drop(alone);
+        Ok(Self { prefix: self.prefix.clone(), ..Self::open(dir)? })
+    }
+
+    /// The same working tree as one that `add_worktree` gave, if it is still there. Its `.git`
+    /// file is written anew, since without that git would act on a repository further up.
+    pub fn worktree(&self, top: &Path, git_dir: &Path) -> Result<Option<Self>> {
+        if !(top.is_dir() && git_dir.join("HEAD").is_file()) {
+            return Ok(None);
+        }
+        let (link, target) = (top.join(".git"), git_dir.as_os_str().as_encoded_bytes());
+        if link.is_dir() {
+            crate::files::remove_folder(&link)?;
+        }
+        fs::write(&link, [b"gitdir: ", target, b"\n"].concat()).or_cannot("write", &link)?;
+        Ok(Some(Self { top: top.into(), git_dir: git_dir.into(), ..self.clone() }))
+    }
+
+    /// Leaves the files of `commit`, the ignored ones, and `keep`.
+    pub fn reset_to(&self, commit: &Oid, keep: &[PathBuf]) -> Result<()> {
+        let checkout = ["checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules"];
+        output(self.git(NO_HOOKS).args(checkout).arg(commit.as_str()))?;
+        let keep = keep.iter().map(|path| format!("--exclude=/{}", path.display()));
+        output(self.git(["clean", "-ffdq"]).args(keep))?;
+        fs::create_dir_all(self.root()).or_cannot("create", &self.root())
+    }
+
+    /// Drops git's record of each working tree whose name starts with `prefix`, even a half-made one.
+    pub fn forget_worktrees(&self, prefix: &str) -> Result<()> {
+        let records = self.common_dir.join("worktrees");
+        for entry in fs::read_dir(&records).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(prefix) {
+                crate::files::remove_folder(&entry.path())?;
+            }
+        }
+        let _ = fs::remove_dir(records);
+        Ok(())
+    }
+
+    /// Why `branch` last moved, from whichever working tree; `None` if it keeps no reflog.
+    pub fn last_move_of(&self, branch: &str) -> Result<Option<String>> {
+        let found = self.git(["reflog", "show", "-1", "--format=>%gs", branch, "--"]).capture()?;
+        Ok(String::from_utf8_lossy(&found.stdout).trim().strip_prefix('>').map(String::from))
+    }
+}
