@@ -93,6 +93,12 @@ impl Session<'_> {
                 (Pin { head: self.checkout.repo.head()?, base: self.checkout.snapshot()? }, false)
             }
         };
+        // The same files make another tree once the index has the last landing's proofs.
+        if let Some(kept) = self.bench.kept.clone()
+            && self.checkout.changes(&kept, &pin.base)?.is_empty()
+        {
+            self.bench.extend_to(&kept, &pin.base);
+        }
         let mut held = self.hold_at(job, &pin.clone(), &pin.base.clone())?;
         pin.base = held.work.clone();
         if !is_fresh {

@@ -29,6 +29,11 @@ use crate::run::rehearsal::Rehearsal;
 use crate::run::session::now;
 use crate::run::step;
 
+const NOT_ALONE: &str = "
+Other agents are at work on other tasks, each in a worktree like this one. Stay inside this folder,
+and do not use `git stash`, which all worktrees share. Your work is merged with theirs before it is judged.
+";
+
 /// What starts a turn's thread, hears back from it, and stops it.
 pub(super) struct Crew<'t, 'e> {
     pub threads: &'t Scope<'t, 'e>,
@@ -192,7 +197,8 @@ impl<'a> Pool<'_, 'a> {
         let pin = Pin { head: Head { branch: None, commit: Some(commit.clone()), ..head }, base };
         let brief: Brief = session.brief(job)?;
         let commands = session.commands(job, &brief);
-        let turn = session.announce_turn(job, &brief, &commands, fallback, budget)?;
+        let mut turn = session.announce_turn(job, &brief, &commands, fallback, budget)?;
+        turn.prompt += NOT_ALONE;
         let held = Held::untested(Claim::unexamined(pin), brief, commands);
         let guard = Guard { copies: self.site.notes.join(number.to_string()), files: Vec::new() };
         let outputs = session.checkout.outputs.iter().cloned().collect();
