@@ -48,9 +48,9 @@ impl Repo {
     /// Drops git's record of each working tree whose name starts with `prefix`, even a half-made one.
     pub fn forget_worktrees(&self, prefix: &str) -> Result<()> {
         let records = self.common_dir.join("worktrees");
-        for entry in fs::read_dir(&records).into_iter().flatten().flatten() {
-            if entry.file_name().to_string_lossy().starts_with(prefix) {
-                crate::files::remove_folder(&entry.path())?;
+        for entry in crate::files::entries(&records) {
+            if entry.file_name().unwrap_or_default().to_string_lossy().starts_with(prefix) {
+                crate::files::remove_folder(&entry)?;
             }
         }
         let _ = fs::remove_dir(records);

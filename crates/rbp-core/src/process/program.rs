@@ -238,7 +238,8 @@ impl Program {
 
 impl Rules {
     fn interrupted(&self) -> bool {
-        ((self.supervised || self.interruptible) && interrupt::received().is_some()) || self.halts.iter().any(Halt::is_called)
+        ((self.supervised || self.interruptible) && interrupt::received().is_some())
+            || self.halts.iter().any(Halt::is_called)
     }
 
     /// Returns when the program exits, or else with the cause for ending it.

@@ -229,7 +229,9 @@ impl Session<'_> {
             let unnamed = self.follow_pick(&mut id, &mut held, &turned)?;
             let job = self.job(&id);
             let outcome = match unnamed.filter(|_| turned.blocked.is_none()) {
-                Some(refusal) => self.refuse(&job, &held, refusal)?.map_or(Outcome::Again, Outcome::Park),
+                Some(refusal) => {
+                    self.refuse(&job, &held, refusal)?.map_or(Outcome::Again, Outcome::Park)
+                }
                 None => self.decide(&job, &mut held, &turned, had_turn)?,
             };
             match outcome {

@@ -123,10 +123,7 @@ impl Session<'_> {
             return Ok(());
         }
         for (file, note) in site.left() {
-            // A copy of the repository has these notes too, but the worktrees are the original's.
-            let ours = note.git_dir.starts_with(&site.repo.common_dir);
-            let found = ours.then(|| site.repo.worktree(&note.top, &note.git_dir)).transpose()?;
-            let Some(repo) = found.flatten() else { continue };
+            let Some(repo) = site.repo.worktree(&note.top, &note.git_dir)? else { continue };
             let brief = self.brief(&self.job(&note.task))?;
             match self.empty_worktree(&repo, &note, &brief, &file) {
                 Err(error) if error.exit() == Exit::Tampered => return Err(error),

@@ -27,7 +27,7 @@ use self::worktree::{Site, Worktree};
 use super::session::{Session, now};
 use super::{step, summary};
 use crate::checkout::{Guard, Markers, Pin, Protection};
-use crate::error::Result;
+use crate::error::{OrCannot, Result};
 use crate::event::RunEnd;
 use crate::git::Head;
 use crate::process::{Halt, interrupt};
@@ -110,6 +110,7 @@ impl<'s, 'a> Pool<'s, 'a> {
     fn new(session: &'s mut Session<'a>, scope: Option<&'s str>) -> Result<Self> {
         let repo = &session.checkout.repo;
         let site = Site::of(repo);
+        std::fs::create_dir_all(&site.notes).or_cannot("create", &site.notes)?;
         let exclude = vec![(repo.common_dir.join("info/exclude"), Protection::Restored)];
         Ok(Self {
             free: (1..=session.project.settings.execution.jobs).rev().map(|n| (n, None)).collect(),

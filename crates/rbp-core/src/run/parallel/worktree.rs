@@ -13,10 +13,7 @@ use crate::run::session::state_of;
 use crate::suite::{FileKind, Layout};
 use crate::{files, text};
 
-/// How the names of rbp's worktrees start, which tells them from the user's own.
-const PREFIX: &str = "rbp-job-";
-
-/// Where a repository's worktrees are.
+/// Where a project's worktrees are.
 #[derive(Clone)]
 pub(super) struct Site {
     /// The user's checkout.
@@ -25,6 +22,8 @@ pub(super) struct Site {
     pub folder: PathBuf,
     /// Beside the ledger: what the next run needs to know of the turns that a kill cut off.
     pub notes: PathBuf,
+    /// How their names start, which tells them from the user's own and from another project's.
+    prefix: String,
 }
 
 /// Kept from just before a turn until its work is on the shelf.
@@ -44,14 +43,15 @@ pub(super) struct Note {
 impl Site {
     pub fn of(repo: &Repo) -> Self {
         let name = repo.top.file_name().unwrap_or_default().to_string_lossy();
-        let hash = text::sha256(repo.common_dir.as_os_str().as_encoded_bytes());
+        let hash = text::sha256(repo.root().as_os_str().as_encoded_bytes());
         let own = format!("{}-{}", text::head(&text::file_safe(&name), 40), &hash[..12]);
         let cache = environment::cache_folder().filter(|cache| !cache.starts_with(&repo.top));
         let folder = match cache {
             Some(cache) => cache.join("worktrees").join(own),
             None => std::env::temp_dir().join(format!("rbp-worktrees-{own}")),
         };
-        Self { repo: repo.clone(), folder, notes: state_of(repo).join("worktrees") }
+        let notes = state_of(repo).join("worktrees").join(&hash[..12]);
+        Self { repo: repo.clone(), folder, notes, prefix: format!("rbp-{}-job", &hash[..6]) }
     }
 
     pub fn note(&self, job: usize) -> PathBuf {
@@ -60,16 +60,16 @@ impl Site {
 
     /// The notes that are left, with their files.
     pub fn left(&self) -> Vec<(PathBuf, Note)> {
-        let files = std::fs::read_dir(&self.notes).into_iter().flatten().flatten();
+        let files = files::entries(&self.notes);
         let read = |file: PathBuf| {
             let note = serde_json::from_slice(&std::fs::read(&file).ok()?).ok()?;
             Some((file, note))
         };
-        files.filter_map(|entry| read(entry.path())).collect()
+        files.filter_map(read).collect()
     }
 
     pub fn clear(&self) -> Result<()> {
-        self.repo.forget_worktrees(PREFIX)?;
+        self.repo.forget_worktrees(&self.prefix)?;
         files::remove_folder(&self.notes)?;
         files::remove_folder(&self.folder)
     }
@@ -87,7 +87,8 @@ pub(super) struct Worktree {
 
 impl Worktree {
     pub fn add(site: &Site, job: usize, commit: &Oid) -> Result<Self> {
-        let repo = site.repo.add_worktree(&site.folder.join(format!("{PREFIX}{job}")), commit)?;
+        let repo =
+            site.repo.add_worktree(&site.folder.join(format!("{}{job}", site.prefix)), commit)?;
         Ok(Self { repo, furniture: Vec::new(), unignored: Vec::new(), furnished: None })
     }
 
