@@ -10,6 +10,7 @@ use crate::process::Tail;
 use crate::text;
 
 pub(super) const MESSAGE_LIMIT: usize = 16 << 10;
+pub(super) const WHOLE_LIMIT: usize = 1 << 20;
 /// How long a CLI may take to exit after its final event.
 const LINGER: Duration = Duration::from_secs(5);
 /// How long a CLI may retry in mid-turn, where ending it would throw away what it has read.
@@ -29,6 +30,7 @@ pub(super) struct Progress {
     /// Text for a person to read, which the reader takes after each event.
     pub shown: Vec<String>,
     message: Tail,
+    message_limit: usize,
     replied: bool,
     retries: u32,
     aborted: bool,
@@ -60,18 +62,20 @@ impl ToolInput {
 }
 
 impl Progress {
-    pub fn new(read_only: bool) -> Self {
+    pub fn new(turn: &Turn) -> Self {
+        let message_limit = if turn.whole_message { WHOLE_LIMIT } else { MESSAGE_LIMIT };
         Self {
             usage: Usage::default(),
             model: None,
             end: None,
             stop_at: None,
             shown: Vec::new(),
-            message: Tail::new(MESSAGE_LIMIT),
+            message: Tail::new(message_limit),
+            message_limit,
             replied: false,
             retries: 0,
             aborted: false,
-            edits_are_fine: read_only,
+            edits_are_fine: turn.read_only,
             denied: None,
         }
     }
@@ -86,7 +90,7 @@ impl Progress {
 
     /// The model said this; whatever it said before is no longer its final message.
     pub fn say(&mut self, words: &str) {
-        self.message = Tail::new(MESSAGE_LIMIT);
+        self.message = Tail::new(self.message_limit);
         self.say_more(words);
         if !words.trim().is_empty() {
             self.shown.push(format!("{}\n", words.trim_end()));
@@ -96,12 +100,12 @@ impl Progress {
     /// The next piece of a message that comes in pieces. Showing it is up to the caller.
     pub fn say_more(&mut self, words: &str) {
         self.working();
-        self.message.push(text::tail(words, MESSAGE_LIMIT).as_bytes());
+        self.message.push(text::tail(words, self.message_limit).as_bytes());
     }
 
     pub fn tool(&mut self, name: &str, subject: &str) {
         self.working();
-        self.message = Tail::new(MESSAGE_LIMIT);
+        self.message = Tail::new(self.message_limit);
         self.note(&format!("> {name} {}", text::head(subject, 200)));
     }
 

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::cli::{self, Cli};
-use super::progress::Progress;
+use super::progress::{Progress, WHOLE_LIMIT};
 use super::{Agent, AgentOutcome, Turn, TurnEnd, command, failure};
 use crate::process::{Ending, Lines, Stream, Tail};
 
@@ -34,13 +34,14 @@ impl<'a> Reader<'a> {
             Agent::Command(_) => None,
             Agent::Cli(name) => Some(Events {
                 cli: cli::named(name),
-                progress: Progress::new(turn.read_only),
+                progress: Progress::new(turn),
                 stdout: Lines::new(EVENT_LIMIT),
                 stderr: Lines::new(STDERR_KEPT),
                 seen: false,
             }),
         };
-        let stdout = Tail::new(command::stdout_needed(&turn.prompt));
+        let needed = command::stdout_needed(&turn.prompt);
+        let stdout = Tail::new(if turn.whole_message { WHOLE_LIMIT } else { needed });
         Self { turn, started: Instant::now(), events, stdout, stderr: Tail::new(STDERR_KEPT) }
     }
 
@@ -80,6 +81,7 @@ impl<'a> Reader<'a> {
                 (outcome.message, outcome.usage) = (progress.message(), progress.usage);
                 outcome.model = progress.model.or(outcome.model);
             }
+            None if self.turn.whole_message => outcome.message = self.stdout.text(),
             // Also a wrapper under a CLI's name that prints plain text.
             None => outcome.message = command::message(&self.stdout.text(), &self.turn.prompt),
         }

@@ -31,6 +31,9 @@ pub(crate) struct Turn {
     /// For reviewers: the CLI is told to change nothing.
     #[serde(default)]
     pub read_only: bool,
+    /// For planners: the final message is a document, so up to a mebibyte of it is kept as it came.
+    #[serde(default)]
+    pub whole_message: bool,
     #[serde(default)]
     pub timeout_secs: Option<u64>,
     /// The watchdog: how long the agent may print nothing.
@@ -53,6 +56,7 @@ impl Turn {
             prompt: prompt.into(),
             env: BTreeMap::new(),
             read_only: false,
+            whole_message: false,
             timeout_secs: None,
             silence_secs: None,
             max_cost_usd: None,

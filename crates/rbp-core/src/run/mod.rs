@@ -29,6 +29,7 @@ mod step;
 mod summary;
 mod turn;
 mod verify;
+mod visit;
 
 pub use by_hand::{CloseRequest, Closing, ClosingStep, Decision};
 pub use drive::LoopRequest;
@@ -38,3 +39,4 @@ pub use monitor::ActiveRun;
 pub use prune::Pruned;
 pub(crate) use session::bookkeeping;
 pub use verify::{Replay, Verification, VerifiedProof, VerifyRequest};
+pub(crate) use visit::{Question, Visit};

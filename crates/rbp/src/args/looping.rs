@@ -5,39 +5,14 @@ const AGENTS: [&str; 5] = ["claude", "codex", "gemini", "copilot", "opencode"];
 #[derive(clap::Args, Debug)]
 #[command(next_help_heading = "The run")]
 pub struct Looping {
-    /// The agent CLI to run [default: claude]
-    #[arg(long, value_parser = AGENTS)]
-    pub agent: Option<String>,
-    /// Run this shell command as the agent, with the prompt on stdin
-    #[arg(long, value_name = "CMD", conflicts_with = "agent")]
-    pub agent_command: Option<String>,
-    /// The model that the agent is to use
-    #[arg(long)]
-    pub model: Option<String>,
+    #[command(flatten)]
+    pub agent: AgentChoice,
     /// Stop after N agent calls [default: no cap]
     #[arg(long, value_name = "N")]
     pub max_iterations: Option<u32>,
     /// Park a task after N refused attempts [default: 3]
     #[arg(long, value_name = "N")]
     pub max_attempts: Option<u32>,
-    /// End a turn after SECS [default: 3600]
-    #[arg(long, value_name = "SECS")]
-    pub agent_timeout: Option<u64>,
-    /// End a turn that has printed nothing for SECS [default: 900]
-    #[arg(long, value_name = "SECS")]
-    pub silence_timeout: Option<u64>,
-    /// The agent CLI that takes over during a usage limit
-    #[arg(long, value_name = "AGENT", value_parser = AGENTS)]
-    pub fallback_agent: Option<String>,
-    /// Stop the run once it has cost USD
-    #[arg(long, value_name = "USD")]
-    pub max_cost: Option<f64>,
-    /// Stop the run once it has used N tokens
-    #[arg(long, value_name = "N")]
-    pub max_tokens: Option<u64>,
-    /// Stop the run after SECS
-    #[arg(long, value_name = "SECS")]
-    pub max_time: Option<u64>,
     /// Park a task once it has cost USD
     #[arg(long, value_name = "USD")]
     pub max_task_cost: Option<f64>,
@@ -61,6 +36,38 @@ pub struct Looping {
     pub done_check: Option<String>,
     #[command(flatten)]
     pub testing: Testing,
+}
+
+/// The flags of every tool that calls an agent.
+#[derive(clap::Args, Debug)]
+pub struct AgentChoice {
+    /// The agent CLI to run [default: claude]
+    #[arg(long, value_parser = AGENTS)]
+    pub agent: Option<String>,
+    /// Run this shell command as the agent, with the prompt on stdin
+    #[arg(long, value_name = "CMD", conflicts_with = "agent")]
+    pub agent_command: Option<String>,
+    /// The model that the agent is to use
+    #[arg(long)]
+    pub model: Option<String>,
+    /// End a turn after SECS [default: 3600]
+    #[arg(long, value_name = "SECS")]
+    pub agent_timeout: Option<u64>,
+    /// End a turn that has printed nothing for SECS [default: 900]
+    #[arg(long, value_name = "SECS")]
+    pub silence_timeout: Option<u64>,
+    /// The agent CLI that takes over during a usage limit
+    #[arg(long, value_name = "AGENT", value_parser = AGENTS)]
+    pub fallback_agent: Option<String>,
+    /// Stop the run once it has cost USD
+    #[arg(long, value_name = "USD")]
+    pub max_cost: Option<f64>,
+    /// Stop the run once it has used N tokens
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<u64>,
+    /// Stop the run after SECS
+    #[arg(long, value_name = "SECS")]
+    pub max_time: Option<u64>,
 }
 
 /// The flags of every tool that runs the gate.
@@ -94,10 +101,9 @@ impl Testing {
     }
 }
 
-impl Looping {
+impl AgentChoice {
     pub fn overrides(&self) -> Vec<Override> {
-        let mut all = self.testing.overrides();
-        all.extend([
+        vec![
             ("agent.name", text(&self.agent)),
             ("agent.command", text(&self.agent_command)),
             ("agent.model", text(&self.model)),
@@ -107,6 +113,14 @@ impl Looping {
             ("limits.run_cost_usd", text(&self.max_cost)),
             ("limits.run_tokens", text(&self.max_tokens)),
             ("limits.run_seconds", text(&self.max_time)),
+        ]
+    }
+}
+
+impl Looping {
+    pub fn overrides(&self) -> Vec<Override> {
+        let mut all = [self.agent.overrides(), self.testing.overrides()].concat();
+        all.extend([
             ("limits.task_cost_usd", text(&self.max_task_cost)),
             ("limits.task_tokens", text(&self.max_task_tokens)),
             ("limits.task_seconds", text(&self.max_task_time)),

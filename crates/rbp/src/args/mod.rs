@@ -6,6 +6,7 @@ pub mod plan_input;
 pub mod ralph_attempt;
 pub mod ralph_execute;
 pub mod ralph_loop;
+pub mod ralph_plan;
 pub mod ralph_status;
 pub mod rbp_install;
 pub mod rbp_validate;

@@ -5,6 +5,7 @@ pub mod forecast;
 pub mod hooks;
 pub mod install;
 pub mod plan;
+pub mod planning;
 pub mod progress;
 pub mod pruned;
 pub mod sequence;
