@@ -10,7 +10,7 @@ use super::session::Session;
 use super::{completion, step};
 use crate::checkout::Protection;
 use crate::error::{Error, Result};
-use crate::gate::{Reason, TestRef};
+use crate::gate::{Reason, TestRef, is_a_judge};
 use crate::git::Oid;
 use crate::plan::{Check, Format, Probe};
 use crate::plan_file::DONE_CHECK;
@@ -106,12 +106,7 @@ impl Session<'_> {
     fn contract(&mut self, plan: &str, check: &Check) -> Contract {
         let root = &self.project.root;
         let is_test = |file: &str| {
-            let name = file.rsplit('/').next().unwrap_or(file);
-            matches!(self.layout.kind(file), FileKind::Test | FileKind::Support)
-                || ["check", "verify", "test"].iter().any(|word| {
-                    name.split(|c: char| !c.is_alphabetic())
-                        .any(|w| w.trim_end_matches('s') == *word)
-                })
+            is_a_judge(file) || matches!(self.layout.kind(file), FileKind::Test | FileKind::Support)
         };
         let (scripts, mut recipes): (BTreeMap<_, _>, BTreeMap<_, _>) =
             suite::scripts(root, &only(check)).into_iter().partition(|s| root.join(&s.0).is_file());
@@ -155,9 +150,10 @@ impl Session<'_> {
         all
     }
 
-    /// The recipes behind a done-check that the work has rewritten.
-    pub(super) fn broken_contracts(&self) -> Vec<Reason> {
-        let rewritten = self.contracts().flat_map(|(_, c)| c.rewritten(&self.project.root));
+    /// The recipes behind the done-check of the job's plan that the work has rewritten.
+    pub(super) fn broken_contract(&self, job: &Job) -> Vec<Reason> {
+        let contract = self.board.plan_of(job.id()).and_then(|b| self.open.contracts.get(&b.id));
+        let rewritten = contract.into_iter().flat_map(|own| own.rewritten(&self.project.root));
         rewritten.map(Reason::ScriptRewritten).collect()
     }
 

@@ -13,7 +13,7 @@ use super::parallel::StatusWindow;
 use super::session::{Session, now, state_of};
 use super::{lock, step, summary};
 use crate::agent::{self, Agent};
-use crate::attempt::Tmux;
+use crate::attempt::{Tmux, Window};
 use crate::config::Pick;
 use crate::error::{Error, Exit, Result};
 use crate::event::{Event, RunEnd, Sink};
@@ -171,12 +171,18 @@ impl Session<'_> {
     /// Sets up what stands between the loop and its workers.
     fn launchers(&mut self, status: &StatusWindow) -> Result<()> {
         if self.project.settings.execution.tmux {
-            let tmux = Tmux::new(&self.project.root)?;
-            let _ = status.window.set(tmux.window("status")?);
-            self.emit(Event::Tmux { attach_command: tmux.attach_command() });
-            self.bench.worker.tmux = Some(Arc::new(tmux));
+            let _ = status.window.set(self.open_tmux()?);
         }
         Ok(())
+    }
+
+    /// Gives each later turn a window, and gives the session's first.
+    pub(super) fn open_tmux(&mut self) -> Result<Window> {
+        let tmux = Tmux::new(&self.project.root)?;
+        let window = tmux.window("status")?;
+        self.emit(Event::Tmux { attach_command: tmux.attach_command() });
+        self.bench.worker.tmux = Some(Arc::new(tmux));
+        Ok(window)
     }
 
     fn drive(&mut self, scope: Option<&str>) -> Result<RunEnd> {

@@ -70,7 +70,7 @@ impl Session<'_> {
     ) -> Result<Judged> {
         let mut early: Vec<_> =
             turned.breaches.iter().cloned().map(Reason::EditedSettings).collect();
-        early.extend(self.broken_contracts());
+        early.extend(self.broken_contract(job));
         held.conflicts.retain(|path| has_conflict_markers(&self.project.root.join(path)));
         early
             .extend((!held.conflicts.is_empty()).then(|| Reason::Conflict(held.conflicts.clone())));

@@ -7,6 +7,7 @@ use super::drive::check_agents;
 use super::machine::{AfterTurn, BeforeTurn, Tally};
 use super::session::{Session, now};
 use crate::agent::{self, Agent, AgentOutcome, Turn};
+use crate::attempt::Window;
 use crate::checkout::{AGENT_REFLOG_ACTION, Checkout, Guard, Pin, Protection};
 use crate::error::{Error, Exit, Result};
 use crate::event::{Event, RunEnd, Sink};
@@ -52,13 +53,23 @@ impl<'a> Visit<'a> {
         let own = [tracker::FOLDER, tracker::GATE_LOCK].map(PathBuf::from);
         session.checkout = Checkout::open(session.checkout.repo.clone(), &own)?;
         let mut visit = Self { session, tool };
-        let result = action(&mut visit);
+        let result = visit.open_tmux().and_then(|_window| action(&mut visit));
         visit.session.close(match (&result, interrupt::received()) {
             (Ok(_), _) => RunEnd::AllComplete,
             (Err(_), Some(_)) => RunEnd::Interrupted,
             (Err(_), None) => RunEnd::Failed,
         })?;
         result
+    }
+
+    /// The window that it gives keeps the session alive between turns.
+    fn open_tmux(&mut self) -> Result<Option<Window>> {
+        if !self.session.project.settings.execution.tmux {
+            return Ok(None);
+        }
+        let window = self.session.open_tmux()?;
+        window.line(&format!("{} is at work. Each turn is in the window \"agent\".", self.tool));
+        Ok(Some(window))
     }
 
     pub fn board(&self) -> &Board {
@@ -155,12 +166,14 @@ impl<'a> Visit<'a> {
         let files = session.guarded().into_iter().map(|(file, _)| file).chain(protected.to_vec());
         let files = files.map(|file| (file, Protection::Restored)).collect();
         let guard = Guard::take(session.guard_copies(), files)?;
+        session.checkout.shelter_ignored()?;
         session.tracker.shelter()?;
 
         let result = action(session);
 
         session.checkout.return_to(&pin)?;
         guard.enforce(&session.checkout, &pin.head.tree)?;
+        session.checkout.restore_ignored(&|_| false)?;
         let left = session.checkout.snapshot()?;
         let back = session.checkout.changes(&left, &pin.base)?;
         if let Some(first) = back.first() {

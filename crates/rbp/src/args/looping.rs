@@ -25,9 +25,6 @@ pub struct Looping {
     /// Work on N tasks at once, each in a git worktree
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<usize>,
-    /// Show each turn in a tmux window; closing one fails that attempt
-    #[arg(long)]
-    pub tmux: bool,
     /// Who chooses among the ready tasks [default: order]
     #[arg(long, value_parser = ["order", "agent"])]
     pub pick: Option<String>,
@@ -68,6 +65,9 @@ pub struct AgentChoice {
     /// Stop the run after SECS
     #[arg(long, value_name = "SECS")]
     pub max_time: Option<u64>,
+    /// Show each turn in a tmux window; closing one fails that attempt
+    #[arg(long)]
+    pub tmux: bool,
 }
 
 /// The flags of every tool that runs the gate.
@@ -106,6 +106,7 @@ impl AgentChoice {
         vec![
             ("agent.name", text(&self.agent)),
             ("agent.command", text(&self.agent_command)),
+            ("execution.tmux", text(&self.tmux.then_some(true))),
             ("agent.model", text(&self.model)),
             ("agent.timeout", text(&self.agent_timeout)),
             ("agent.silence_timeout", text(&self.silence_timeout)),
@@ -129,7 +130,6 @@ impl Looping {
             ("execution.goal_attempts", text(&self.max_attempts)),
             ("execution.pick", text(&self.pick)),
             ("execution.jobs", text(&self.jobs)),
-            ("execution.tmux", text(&self.tmux.then_some(true))),
         ]);
         all
     }

@@ -58,7 +58,7 @@ fn run(project: &Project, args: &RalphLoop) -> Result<Exit> {
     if request.goal.is_some() && args.targets.contains(&Target::Stdin) {
         return Err(Error::new("a goal takes no plan").help("give either `--goal` or `-`"));
     }
-    request.done_check = looping::done_check(&project, &args.looping)?;
+    request.done_check = looping::done_check(project, &args.looping)?;
     request.scope =
         args.targets.contains(&Target::Stdin).then(|| plan_on_stdin(project)).transpose()?;
     project.run_loop(&request, &stream)

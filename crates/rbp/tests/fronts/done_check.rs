@@ -126,3 +126,11 @@ fn any_plan_takes_a_done_check_and_keeps_it_through_an_import() {
     pipe("").exits(0);
     assert!(project.read("completed.json").contains("grep -q hello two"));
 }
+
+#[test]
+fn several_jobs_are_held_to_the_done_check_too() {
+    let first_try = "[ $RBP_TASK_KEY$RBP_ATTEMPT != two1 ] || echo 'exit 0' > ci/done.sh";
+    let project = backlog(&format!("{BUILD}; {first_try}"), "three");
+    execute(&project, &["--jobs", "2"]).exits(0).says("ci/done.sh");
+    assert!(project.read("ci/done.sh").contains("grep") && project.has(COMPLETED));
+}

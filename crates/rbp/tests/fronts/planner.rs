@@ -1,6 +1,6 @@
 use std::process::Stdio;
 
-use rbp_testkit::{TestProject, eventually};
+use rbp_testkit::{ModelServer, Reply, TestProject, eventually, tool};
 use serde_json::Value;
 
 use crate::{calls, closed, prompt, set_agent, with_agent};
@@ -87,10 +87,11 @@ fn a_long_plan_on_stdout_arrives_whole() {
 #[test]
 fn all_else_that_a_planner_does_is_undone_and_the_users_files_stay() {
     let project = planning(
-        r#"git stash -uq; echo junk > junk.txt; rm README.md; echo less > requirements.md
+        r#"git stash -uq; git clean -fdxq; echo junk > junk.txt; rm README.md; echo less > requirements.md
         git checkout -qb theirs-$CALL; git add -A; git commit -qm Junk
         mkdir -p specs; cp ../good.md "$RBP_PLAN_FILE""#,
     );
+    project.write(".gitignore", ".env\n").write(".env", "PORT=1\n").commit_all("Ignore");
     project.write("README.md", "Staged.\n").git(&["add", "README.md"]);
     project.write("README.md", "Unstaged.\n").write("specs/requirements.md", "Mine.\n");
     let (head, before) = (project.git(&["rev-parse", "HEAD"]), changed_files(&project));
@@ -103,6 +104,7 @@ fn all_else_that_a_planner_does_is_undone_and_the_users_files_stay() {
         project.read("README.md") + &project.read("specs/requirements.md"),
         "Unstaged.\nMine.\n"
     );
+    assert_eq!(project.read(".env"), "PORT=1\n");
     assert_eq!(project.git(&["show", ":README.md"]), "Staged.");
     assert_eq!(project.git(&["rev-parse", "HEAD"]), head);
     assert_eq!(project.git(&["branch", "--show-current"]), "main");
@@ -179,4 +181,43 @@ fn setup_fills_the_empty_backlog_and_overwrites_nothing() {
     project.run("ralph-plan", &["--no-generate", "--format", "text"]).says("kept plans/prd.json");
     assert_eq!(project.read("plans/prd.json").trim(), backlog);
     assert_eq!((calls(&project), &*project.read("plans/progress.txt")), (1, "Prices are cents.\n"));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn each_round_is_shown_in_a_tmux_window() {
+    let mut project = planning(
+        r#"echo "thinking $CALL"
+        until tmux capture-pane -p -t rbp-project:agent | grep -q "thinking $CALL"; do sleep 0.05; done
+        cp ../good.md "$RBP_PLAN_FILE""#,
+    );
+    // A server of the test's own, which ends with its last window.
+    let sockets = project.outside("tmp");
+    project.set_env("TMUX_TMPDIR", sockets).link_tool("tmux", &tool("tmux"));
+    let run = project.run("ralph-plan", &["requirements.md", "--tmux", "--agent-timeout", "60"]);
+    assert_eq!(keys(&run.exits(0).says("tmux attach -t rbp-project").json()), ["cart", "checkout"]);
+    eventually("the session's end", || project.run("tmux", &["has-session"]).code != 0);
+}
+
+#[test]
+#[ignore = "needs claude"]
+fn the_real_claude_plans_in_its_message_and_mends_the_plan_in_its_file() {
+    let mut project = planning("");
+    let ids: Vec<_> = (0..200).map(|number| format!("part-{number}")).collect();
+    let mut tasks: Vec<_> = ids.iter().map(|id| (&**id, "none")).collect();
+    tasks[0].1 = "nowhere";
+    let model = ModelServer::start([
+        Reply::text(format!("The plan:\n\n{}", spec(&tasks))),
+        Reply::shell(
+            r#"sed s/nowhere/none/ "$RBP_PLAN_FILE" > ../new; cp ../new "$RBP_PLAN_FILE""#,
+        ),
+        Reply::text("Mended."),
+        Reply::text("Nothing is missing."),
+    ]);
+    model.serve(project.unset_env("RBP_AGENT_COMMAND"), "claude");
+
+    let run = project.run("ralph-plan", &["requirements.md", "--agent", "claude"]).exits(0);
+    assert_eq!(keys(&run.json()), ids);
+    assert!(model.requests()[1].text().contains("which this plan does not have"));
+    assert_eq!(changed_files(&project), "?? specs/requirements.md");
 }
