@@ -55,6 +55,22 @@ impl Checkout {
         Ok(changes)
     }
 
+    /// After a commit of all that changed since the claim, what is still uncommitted follows without asking git.
+    pub fn note_commit(&self, claim: &Claim, committed: &[Change], now: &Pin) -> Result<()> {
+        let paths: HashSet<_> = committed.iter().map(|change| &change.path).collect();
+        let changed = self.changes(&claim.pin.base, &now.base)?;
+        if changed.len() == paths.len() && changed.iter().all(|change| paths.contains(&change.path))
+        {
+            let left = claim.dirty.iter().filter(|change| !paths.contains(&change.path));
+            self.last_diff.replace(Some((
+                now.head.tree.clone(),
+                now.base.clone(),
+                left.cloned().collect(),
+            )));
+        }
+        Ok(())
+    }
+
     /// The same changes as git will see them: against HEAD, not against base.
     pub fn against_head(claim: &Claim, changes: &[Change]) -> Vec<Change> {
         let committed: HashMap<_, _> = claim.dirty.iter().map(|c| (&c.path, &c.old)).collect();
@@ -121,7 +137,7 @@ impl Checkout {
             self.repo.clear_stale_locks()?;
         }
         self.repo.quit_unfinished()?;
-        let now = self.repo.head()?;
+        let now = self.repo.head_since(&pin.head)?;
         if now != pin.head {
             if let Some(commit) = &now.commit {
                 self.save("agent-commits", commit)?;

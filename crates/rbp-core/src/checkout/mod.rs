@@ -8,6 +8,7 @@ mod link;
 mod markers;
 mod swap;
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -58,6 +59,7 @@ pub(crate) struct Checkout {
     rules: Option<(Oid, bool)>,
     /// The ignored files that are sheltered for each turn, once listed.
     precious: Option<Vec<PathBuf>>,
+    last_diff: RefCell<Option<(Oid, Oid, Vec<Change>)>>,
     /// Paths that a test run has written.
     pub outputs: BTreeSet<PathBuf>,
 }
@@ -68,8 +70,16 @@ impl Checkout {
         let bookkeeping = bookkeeping.iter().filter_map(|path| repo.repo_path(path)).collect();
         let index = Index::copy(&repo)?;
         let outputs = BTreeSet::new();
-        let mut checkout =
-            Self { repo, index, tree: None, bookkeeping, rules: None, precious: None, outputs };
+        let mut checkout = Self {
+            repo,
+            index,
+            tree: None,
+            bookkeeping,
+            rules: None,
+            precious: None,
+            last_diff: RefCell::default(),
+            outputs,
+        };
         checkout.undo_swap()?;
         Ok(checkout)
     }
@@ -149,8 +159,17 @@ impl Checkout {
 
     /// What differs between two trees, bookkeeping aside.
     pub fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
+        if old == new {
+            return Ok(Vec::new());
+        }
+        if let Some((.., known)) =
+            self.last_diff.borrow().as_ref().filter(|last| (&last.0, &last.1) == (old, new))
+        {
+            return Ok(known.clone());
+        }
         let mut changes = self.repo.diff(old, new)?;
         changes.retain(|change| !self.is_bookkeeping(&change.path));
+        self.last_diff.replace(Some((old.clone(), new.clone(), changes.clone())));
         Ok(changes)
     }
 

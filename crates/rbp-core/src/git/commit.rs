@@ -34,13 +34,19 @@ impl Repo {
 
         // Git holds its input open until it ends, even if rbp is killed; see `wait_for_commit`.
         let list = self.commit_list();
+        let message_file = self.scratch().join("message");
+        // Replacing a file makes ext4 write it out at once; making a new one does not.
+        [&list, &message_file]
+            .into_iter()
+            .try_for_each(|file| crate::files::remove_if_present(file))?;
         crate::files::replace(&list, &join_paths(":(top,literal)", paths))?;
         let input = File::open(&list).and_then(|file| file.lock().map(|()| file));
         let input = input.or_cannot("lock", &list)?;
-        let message_file = self.scratch().join("message");
         fs::write(&message_file, message).or_cannot("write", &message_file)?;
         let commit = self
-            .git(["commit", "--quiet", "--only", "--allow-empty", "--cleanup=whitespace"])
+            // Housekeeping would detach, and outlive the run; the user's next commit does it.
+            .git(["-c", "maintenance.auto=false"])
+            .args(["commit", "--quiet", "--only", "--allow-empty", "--cleanup=whitespace"])
             .args(["--pathspec-from-file=-", "--pathspec-file-nul", "--file"])
             .arg(message_file)
             .stdin_file(input)
@@ -65,6 +71,13 @@ impl Repo {
                 Err(failure(&crate::process::Captured { ending, stdout: Vec::new(), stderr: said }))
             }
         }
+    }
+
+    /// Whether a commit might run a hook, and so change files.
+    pub fn may_run_hooks(&self) -> bool {
+        let hooks = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
+        super::config_time(&self.common_dir) != self.configured
+            || hooks.iter().any(|hook| self.hooks.join(hook).exists())
     }
 
     fn commit_list(&self) -> PathBuf {

@@ -12,6 +12,7 @@ mod worktree;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -70,6 +71,13 @@ pub(crate) struct Repo {
     pub common_dir: PathBuf,
     /// Where the project lies under `top`.
     pub prefix: PathBuf,
+    hooks: PathBuf,
+    /// When the config that names `hooks` was written.
+    configured: Option<SystemTime>,
+}
+
+fn config_time(common_dir: &Path) -> Option<SystemTime> {
+    common_dir.join("config").metadata().and_then(|file| file.modified()).ok()
 }
 
 /// Set when rbp is started from a git hook; they would point our calls at the wrong files.
@@ -81,15 +89,22 @@ fn git_in(dir: &Path) -> Program {
 
 impl Repo {
     pub fn open(root: &Path) -> Result<Self> {
-        let ask = ["--show-toplevel", "--git-dir", "--git-common-dir"];
+        let ask = ["--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "hooks"];
         let found =
             git_in(root).args(["rev-parse", "--path-format=absolute"]).args(ask).capture()?;
         let mut lines = found.stdout.split(|&byte| byte == b'\n').map(path_from);
-        match (found.ending.success(), lines.next(), lines.next(), lines.next()) {
-            (true, Some(top), Some(git_dir), Some(common_dir)) => {
+        match (found.ending.success(), lines.next(), lines.next(), lines.next(), lines.next()) {
+            (true, Some(top), Some(git_dir), Some(common_dir), Some(hooks)) => {
                 let top = top.canonicalize().or_cannot("open", &top)?;
                 let prefix = root.strip_prefix(&top).unwrap_or(Path::new("")).to_owned();
-                Ok(Self { top, git_dir, common_dir, prefix })
+                Ok(Self {
+                    configured: config_time(&common_dir),
+                    top,
+                    git_dir,
+                    common_dir,
+                    prefix,
+                    hooks,
+                })
             }
             _ => Err(failure(&found).help("rbp records work as commits: run `git init` first")),
         }

@@ -33,6 +33,22 @@ impl Repo {
         Ok(Head { branch: Some(branch), commit: None, tree: self.empty_tree()? })
     }
 
+    /// As [`Self::head`], but git is not started where its plain files show HEAD still at `last`.
+    pub fn head_since(&self, last: &Head) -> Result<Head> {
+        let holds = |file: std::path::PathBuf, text: &str| {
+            std::fs::read_to_string(file).is_ok_and(|found| found.trim_end() == text)
+        };
+        match (&last.branch, &last.commit) {
+            (Some(branch), Some(commit))
+                if holds(self.git_dir.join("HEAD"), &format!("ref: {branch}"))
+                    && holds(self.common_dir.join(branch), commit.as_str()) =>
+            {
+                Ok(last.clone())
+            }
+            _ => self.head(),
+        }
+    }
+
     pub fn empty_tree(&self) -> Result<Oid> {
         Oid::parse(&output(self.git(["mktree"]))?)
     }

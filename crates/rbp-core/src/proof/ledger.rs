@@ -1,14 +1,14 @@
 //! `ledger.jsonl`: each line holds the hash of the one before, and is written before its step.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::stamp::{Stamp, stamp};
 use crate::error::{Error, Exit, OrCannot, Result};
 use crate::files;
 use crate::text::sha256;
@@ -67,18 +67,6 @@ pub(crate) struct Ledger {
     length: u64,
     /// How the file looked after our last write.
     stamp: Option<Stamp>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Stamp {
-    inode: u64,
-    size: u64,
-    changed: (i64, i64),
-}
-
-fn stamp(path: &Path) -> Option<Stamp> {
-    let file = fs::metadata(path).ok()?;
-    Some(Stamp { inode: file.ino(), size: file.len(), changed: (file.ctime(), file.ctime_nsec()) })
 }
 
 impl Ledger {

@@ -4,8 +4,10 @@ mod audit;
 mod file;
 mod history;
 mod ledger;
+mod stamp;
 
 pub(crate) use audit::{Problem, Vouched, audit};
 pub(crate) use file::{Basis, FOLDER, Proof};
 pub(crate) use history::{Version, trailers, versions};
 pub(crate) use ledger::{Ledger, LedgerMark};
+pub(crate) use stamp::Stamps;

@@ -146,7 +146,9 @@ impl Session<'_> {
         let limit = Duration::from_secs(self.project.settings.verification.timeout);
         let made = repo.commit_only(&paths.into_iter().collect::<Vec<_>>(), &message, limit);
         let (gated, pin) = (held.work.clone(), held.claim.pin.clone());
-        held.work = self.checkout.snapshot()?;
+        if repo.may_run_hooks() {
+            held.work = self.checkout.snapshot()?;
+        }
         let own: BTreeSet<_> = changes.iter().map(|change| &change.path).collect();
         let reformatted = self
             .checkout
@@ -167,6 +169,8 @@ impl Session<'_> {
             Ok(Committed::Made) => match self.as_gated(changes)? {
                 Some((commit, tree)) if !reformatted => {
                     let head = Head { branch: pin.head.branch, commit: Some(commit), tree };
+                    let now = Pin { head: head.clone(), base: held.work.clone() };
+                    self.checkout.note_commit(&held.claim, changes, &now)?;
                     return self.close_beads(job, held, head, proofs, &hashes);
                 }
                 _ => Ok(Landed::Rewritten),
@@ -300,6 +304,7 @@ impl Session<'_> {
             (!self.checkout.rules_were_edited()).then(|| Pin { head, base: held.work.clone() });
         self.machine.landed();
         for (proof, (_, hash)) in proofs.iter().zip(hashes) {
+            self.proof_files.note(&self.project.root, &proof.id);
             self.announce(proof, hash);
             match proof.is_closed() {
                 true => self.pending.remove(&proof.id),

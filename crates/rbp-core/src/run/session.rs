@@ -31,6 +31,8 @@ pub(super) struct Session<'a> {
     pub board: Board,
     /// The proofs of the pending tasks.
     pub pending: BTreeMap<String, Proof>,
+    /// The proof files as they were when last known to be as committed.
+    pub proof_files: crate::proof::Stamps,
     pub checkout: Checkout,
     pub bench: Bench,
     pub layout: Layout,
@@ -137,6 +139,7 @@ impl<'a> Session<'a> {
             source: CommandSource::new(project),
             machine: Machine::new(&project.settings, now()),
             pending: BTreeMap::new(),
+            proof_files: Default::default(),
             fresh: None,
             index_was_clean: false,
             plan_starts: HashMap::new(),

@@ -214,7 +214,10 @@ impl Session<'_> {
     }
 
     /// A proof that a reset or a clean-up removed is put back. One that was edited or made up stops the run.
-    pub(super) fn restore_proofs(&self, committed: &Oid) -> Result<()> {
+    pub(super) fn restore_proofs(&mut self, committed: &Oid) -> Result<()> {
+        if proof::Stamps::take(&self.project.root) == self.proof_files {
+            return Ok(());
+        }
         let repo = &self.checkout.repo;
         let mut forged = Vec::new();
         for path in repo.unstaged_under(&repo.prefix.join(proof::FOLDER))? {
@@ -229,6 +232,7 @@ impl Session<'_> {
             }
         }
         if forged.is_empty() {
+            self.proof_files = proof::Stamps::take(&self.project.root);
             return Ok(());
         }
         Err(Error::new(format!("a proof was tampered with during the turn: {}", forged.join(", ")))
