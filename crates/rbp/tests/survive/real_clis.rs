@@ -1,0 +1,61 @@
+//! The real agent CLIs under the loop, with only the model scripted.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::UNIX_EPOCH;
+
+use rbp_testkit::{ModelServer, Reply};
+
+use crate::night::Night;
+
+const WORK: &str = "mkdir -p src; echo right > src/a; echo 'grep -q right src/a' > tests/a.sh";
+
+fn goes_through_a_bad_key_and_a_usage_limit_and_closes_a_task(cli: &str) {
+    let mut night = Night::of(&["a"]);
+    let flags = ["--agent", cli, "--max-attempts", "1", "--max-iterations", "1"];
+    let locked_out = ModelServer::start([Reply::BadKey]);
+    locked_out.serve(&mut night.project, cli);
+    night.run("ralph-loop", &flags).exits(2).says("the key or login was refused");
+    let task = night.task("a");
+    assert!(task["status"] == "open" && task["attempts"] == 0, "{task}");
+
+    let lifted = Arc::new(AtomicBool::new(false));
+    let is_lifted = Arc::clone(&lifted);
+    let model = ModelServer::answering(move |request| match request.tool_results() {
+        // Codex states the reset only to the minute, so it may be waited for that long.
+        _ if !is_lifted.load(SeqCst) => {
+            Reply::UsageLimit { resets_at: UNIX_EPOCH.elapsed().unwrap().as_secs() as i64 + 2 }
+        }
+        0 => Reply::shell(WORK),
+        _ => Reply::text("Made a."),
+    });
+    model.serve(&mut night.project, cli);
+    let mut command = night.launch("ralph-loop", &flags);
+    let mut child = command.stdout(std::process::Stdio::piped()).spawn().unwrap();
+    for event in std::io::BufRead::lines(std::io::BufReader::new(child.stdout.take().unwrap())) {
+        lifted.fetch_or(event.unwrap().contains("uses up no attempt"), SeqCst);
+    }
+    assert!(child.wait().unwrap().success() && lifted.load(SeqCst));
+    let task = night.task("a");
+    assert!(task["evidence"] == "red-green" && task["attempts"] == 1, "{task}");
+    assert!(model.requests().last().unwrap().text().contains("Make a"));
+    assert_eq!(night.landed("a"), "src/a tests/a.sh");
+}
+
+#[test]
+#[ignore = "needs claude"]
+fn claude_goes_through_a_bad_key_and_a_usage_limit_and_closes_a_task() {
+    goes_through_a_bad_key_and_a_usage_limit_and_closes_a_task("claude");
+}
+
+#[test]
+#[ignore = "needs codex"]
+fn codex_goes_through_a_bad_key_and_a_usage_limit_and_closes_a_task() {
+    goes_through_a_bad_key_and_a_usage_limit_and_closes_a_task("codex");
+}
+
+#[test]
+#[ignore = "needs gemini"]
+fn gemini_goes_through_a_bad_key_and_a_usage_limit_and_closes_a_task() {
+    goes_through_a_bad_key_and_a_usage_limit_and_closes_a_task("gemini");
+}
