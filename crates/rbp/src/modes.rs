@@ -11,9 +11,14 @@ use crate::{convert, output};
 
 /// The epic to work on, if this run is a sprint. The shell scripts chose one by the branch alone.
 pub fn epic(project: &Project, args: &RalphLoop) -> Result<Option<u32>> {
-    let plain = args.retry.is_none() && !args.targets.contains(&Target::Stdin);
+    let plain = args.retry.is_none()
+        && args.goal.is_none()
+        && args.looping.done_check.is_none()
+        && !args.targets.contains(&Target::Stdin);
     match args.mode {
-        Some(Mode::Bmad) if !plain => Err(Error::new("--mode bmad takes neither --retry nor `-`")),
+        Some(Mode::Bmad) if !plain => {
+            Err(Error::new("--mode bmad takes no --retry, --goal, --done-check or `-`"))
+        }
         Some(Mode::Bmad) => project.current_epic().map(Some),
         None if args.common.compat && plain => Ok(project.branch_epic()),
         _ => Ok(None),
