@@ -45,6 +45,7 @@ pub use planner::SetUp;
 pub use project::{Options, Project};
 pub use run::Goal;
 pub use run::{ActiveRun, Pruned};
+pub use run::{Chat, ChatTask, Healed, NextTask, Snapshot};
 pub use run::{
     CloseRequest, Closing, ClosingStep, Decision, LoopRequest, Replay, Verification, VerifiedProof,
     VerifyRequest,

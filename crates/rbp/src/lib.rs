@@ -6,6 +6,7 @@ pub mod chooser;
 pub mod common;
 pub mod convert;
 pub mod looping;
+pub mod mcp;
 pub mod modes;
 pub mod output;
 pub mod view;

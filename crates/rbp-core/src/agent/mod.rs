@@ -13,6 +13,7 @@ mod prompt;
 mod reader;
 #[cfg(test)]
 mod tests;
+mod tiers;
 mod turn;
 
 pub(crate) use cli::{CommandLine, check, chosen, command_line};

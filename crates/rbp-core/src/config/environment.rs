@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 /// Each variable and the setting that it gives. Of two for one setting, the later wins.
-pub(super) const VARIABLES: [(&str, &str); 22] = [
+pub(super) const VARIABLES: [(&str, &str); 23] = [
     ("RBP_TRACKER", "execution.tracker"),
     ("RBP_MAX_ITERATIONS", "execution.max_iterations"),
     ("RBP_MAX_ATTEMPTS", "execution.max_attempts"),
@@ -25,6 +25,7 @@ pub(super) const VARIABLES: [(&str, &str); 22] = [
     ("RBP_AGENT_TIMEOUT", "agent.timeout"),
     ("RBP_SILENCE_TIMEOUT", "agent.silence_timeout"),
     ("RBP_SANDBOX", "agent.sandbox"),
+    ("RBP_REVIEWER_COMMAND", "passes.reviewer_command"),
     ("RBP_NOTIFY_COMMAND", "notify.command"),
     ("RBP_OBSERVABILITY_ENABLED", "observability.enabled"),
 ];

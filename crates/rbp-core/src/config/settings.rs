@@ -42,6 +42,7 @@ section!(Settings {
     execution: Execution = Execution::default(),
     verification: Verification = Verification::default(),
     agent: AgentSettings = AgentSettings::default(),
+    passes: Passes = Passes::default(),
     limits: Limits = Limits::default(),
     notify: Notify = Notify::default(),
     workspace: Workspace = Workspace::default(),
@@ -126,6 +127,22 @@ section!(Tiers {
     low: Option<String> = None,
     standard: Option<String> = None,
     thorough: Option<String> = None,
+});
+
+section!(Passes {
+    /// Turns on each pass that is not set on its own.
+    thorough: bool = false,
+    markers: Option<bool> = None,
+    build: Option<bool> = None,
+    review: Option<bool> = None,
+    cleanup: Option<bool> = None,
+    /// What the fresh build runs, in place of the gate's build command or the detected one.
+    build_command: Option<String> = None,
+    /// The CLI that reviews; by default the agent itself.
+    reviewer: Option<AgentName> = None,
+    /// A shell command to review in place of a known CLI.
+    reviewer_command: Option<String> = None,
+    reviewer_model: Option<String> = None,
 });
 
 section!(Limits {

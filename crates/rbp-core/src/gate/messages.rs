@@ -137,6 +137,7 @@ impl Display for Reason {
                 said.as_ref().map_or("has no COMPLETED_TASK_ID line".into(), |id| format!("names {id}, which is not on offer")),
                 offered.join(", ")
             ),
+            Self::PassRefused(objection) => f.write_str(objection),
             Self::TurnCutOff(how) => write!(f, "{how} Its changes are still in place: carry on from there."),
             Self::Conflict(paths) => write!(
                 f,

@@ -100,6 +100,8 @@ pub(crate) enum Reason {
     NothingChanged,
     EditedSettings(String),
     HookRejected(String),
+    /// What one of the passes after the gate holds against the work.
+    PassRefused(String),
     /// The turn ended badly, and nothing went from red to green to make up for it.
     TurnCutOff(String),
     /// The agent was to name its task: what it said, and the tasks on offer.

@@ -46,6 +46,19 @@ impl Repo {
         self.common_dir.join("shallow").exists()
     }
 
+    /// The start of HEAD's diff, read without holding more than `limit` bytes of it.
+    pub fn last_patch(&self, limit: usize) -> Result<String> {
+        let (mut patch, mut cut) = (Vec::new(), false);
+        let ask = ["diff-tree", "--patch", "--find-renames", "--no-commit-id", "HEAD"];
+        self.git(ask).stream(&mut |_, bytes| {
+            let room = limit - patch.len();
+            cut |= bytes.len() > room;
+            patch.extend(bytes.iter().take(room));
+        })?;
+        let rest = if cut { "\n[cut short here; read the files for the rest]" } else { "" };
+        Ok(String::from_utf8_lossy(&patch).into_owned() + rest)
+    }
+
     /// A second repository at `dir` that borrows this one's objects and has `commit` checked out.
     pub fn lend(&self, dir: &Path, commit: &Oid) -> Result<Self> {
         if !dir.join(".git").exists() {

@@ -5,18 +5,24 @@ use std::path::Path;
 use super::assets::{self, Asset, Kind};
 use super::claude_settings::{self, ClaudeSettings};
 use super::record::{self, Record};
-use super::{Changes, FileAction, Step};
+use super::{Changes, FileAction, InstallOptions, Step, mcp};
 use crate::error::Result;
 use crate::files;
 use crate::project::Project;
 
-pub(super) fn plan(project: &Project, force: bool) -> Result<Changes> {
+pub(super) fn plan(project: &Project, options: &InstallOptions) -> Result<Changes> {
     let root = &project.root;
     let mut adding = Adding { root, record: Record::read(root)?, changes: Changes::default() };
-    for asset in assets::all(project)? {
-        adding.asset(&asset, force)?;
+    let scripts = assets::scripts_folder(project)?;
+    let shim = Some(assets::mcp_shim(&scripts))
+        .filter(|shim| options.mcp || adding.record.files.contains_key(&shim.path));
+    for asset in assets::all(project)?.into_iter().chain(shim) {
+        adding.asset(&asset, options.force)?;
     }
-    adding.settings(&assets::scripts_folder(project)?)?;
+    adding.settings(&scripts, options)?;
+    if options.mcp {
+        adding.server(&scripts)?;
+    }
     let Adding { record, mut changes, .. } = adding;
     if record != Record::read(root)? {
         changes.write(record::PATH, record.to_json(), false);
@@ -80,27 +86,42 @@ impl Adding<'_> {
         backup.is_some_and(|kept| kept.is_ok_and(|kept| kept == content))
     }
 
-    fn settings(&mut self, scripts: &str) -> Result<()> {
-        let path = claude_settings::PATH;
-        let mut settings = ClaudeSettings::read(self.root, path)?;
-        let added = settings.merge(scripts)?;
+    fn settings(&mut self, scripts: &str, options: &InstallOptions) -> Result<()> {
+        let mut settings = ClaudeSettings::read(self.root, claude_settings::PATH)?;
+        let added = settings.merge(scripts, options)?;
+        let merged = (!added.is_empty()).then_some(settings);
+        self.shared_file(claude_settings::PATH, merged, self.record.settings.is_empty());
+        self.record.settings.extend(added);
+        Ok(())
+    }
+
+    fn server(&mut self, scripts: &str) -> Result<()> {
+        let server = mcp::server(scripts);
+        let (merged, first) = (mcp::with(self.root, &server)?, self.record.server.is_none());
+        if merged.is_some() {
+            self.record.server = Some(server);
+        }
+        self.shared_file(mcp::PATH, merged, first);
+        Ok(())
+    }
+
+    /// Writes a file that holds the user's entries too, after a backup if this is rbp's `first` change to it.
+    fn shared_file(&mut self, path: &str, merged: Option<ClaudeSettings>, first: bool) {
         let action = match self.root.join(path).exists() {
             false => FileAction::Created,
-            true if added.is_empty() => FileAction::Unchanged,
+            true if merged.is_none() => FileAction::Unchanged,
             true => FileAction::Updated,
         };
         let mut backup = None;
-        if action == FileAction::Updated && self.record.settings.is_empty() {
+        if action == FileAction::Updated && first {
             let name = backup.insert(self.free_backup_name(path));
             self.changes.steps.push(Step::Copy { from: path.into(), to: name.clone() });
             self.record.backups.insert(path.into(), name.clone());
         }
-        if !added.is_empty() {
-            self.changes.write(path, settings.to_json(), false);
+        if let Some(merged) = merged {
+            self.changes.write(path, merged.to_json(), false);
         }
-        self.record.settings.extend(added);
         self.changes.tell(path, action, backup.as_deref());
-        Ok(())
     }
 
     fn free_backup_name(&self, path: &str) -> String {

@@ -60,7 +60,7 @@ pub(crate) fn all(project: &Project) -> Result<Vec<Asset>> {
     let template = inside("quick_plan.spec_template", &settings.quick_plan.spec_template)?;
     let quick_plan = settings.quick_plan.command.trim_start_matches('/').replace(':', "/");
     let quick_plan = inside("quick_plan.command", &quick_plan)?;
-    let root = vec![".."; scripts.split('/').count()].join("/");
+    let root = way_up(&scripts);
     let names = [
         ("scripts", scripts.as_str()),
         ("root", &root),
@@ -85,9 +85,22 @@ pub(crate) fn all(project: &Project) -> Result<Vec<Asset>> {
     add(Kind::Text, format!("{commands}/status.md"), asset!("commands/status.md"));
     add(Kind::Text, format!("{commands}/validate.md"), asset!("commands/validate.md"));
     add(Kind::Seed, format!(".claude/commands/{quick_plan}.md"), asset!("commands/quick-plan.md"));
+    add(Kind::Seed, ".claude/skills/ralph-goal/SKILL.md".into(), asset!("goal-skill.md"));
+    add(Kind::Seed, format!("{scripts}/AGENTS.snippet.md"), asset!("agents-snippet.md"));
     add(Kind::Seed, template.clone(), asset!("spec-template.md"));
     add(Kind::Seed, config::FILE_NAME.into(), asset!("rbp-config.yaml"));
     Ok(assets)
+}
+
+/// Installed only with the server.
+pub(super) fn mcp_shim(scripts: &str) -> Asset {
+    let names = [("tool", "rbp-mcp"), ("flags", ""), ("missing", "1"), ("root", &way_up(scripts))];
+    let path = format!("{scripts}/{}", super::mcp::SHIM);
+    Asset { path, content: fill(asset!("shim.sh"), &names), kind: Kind::Script }
+}
+
+fn way_up(folder: &str) -> String {
+    vec![".."; folder.split('/').count()].join("/")
 }
 
 /// The file that names this machine's folder of tools, and what it should hold. It is no

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::assets::{PRE_COMPACT, PRE_TOOL_USE, SESSION_START};
+use super::{InstallOptions, mcp};
 use crate::error::{Error, Result};
 use crate::files;
 
@@ -35,8 +36,14 @@ pub(super) fn hooks(scripts: &str) -> [Hook; 4] {
     ]
 }
 
+pub(super) fn stop_hook(scripts: &str) -> Hook {
+    let command = format!("\"$CLAUDE_PROJECT_DIR\"/{scripts}/{} --stop-hook", mcp::SHIM);
+    Hook { event: "Stop", matcher: "", command, mark: "rbp-mcp" }
+}
+
+/// `.mcp.json` is read and written the same way.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct ClaudeSettings(Map<String, Value>);
+pub(super) struct ClaudeSettings(pub Map<String, Value>);
 
 impl ClaudeSettings {
     /// A missing or blank file holds no settings.
@@ -67,9 +74,10 @@ impl ClaudeSettings {
     }
 
     /// Adds what is missing, and gives each command and permission that it added.
-    pub fn merge(&mut self, scripts: &str) -> Result<Vec<String>> {
+    pub fn merge(&mut self, scripts: &str, options: &InstallOptions) -> Result<Vec<String>> {
         let mut added: Vec<String> = Vec::new();
-        for hook in hooks(scripts) {
+        let stop = (options.mcp && !options.no_stop_hook).then(|| stop_hook(scripts));
+        for hook in hooks(scripts).into_iter().chain(stop) {
             if self.has(&hook) {
                 continue;
             }
@@ -85,7 +93,8 @@ impl ClaudeSettings {
             added.push(hook.command);
         }
         let allowed = self.list("permissions", "allow")?;
-        for rule in ["Bash(bd:*)".into(), "Bash(bun:*)".into(), format!("Bash({scripts}/*)")] {
+        let rules = ["Bash(bd:*)".into(), "Bash(bun:*)".into(), format!("Bash({scripts}/*)")];
+        for rule in rules.into_iter().chain(options.mcp.then(|| mcp::PERMISSION.into())) {
             if !allowed.iter().any(|other| *other == rule) {
                 allowed.push(rule.as_str().into());
                 added.push(rule);

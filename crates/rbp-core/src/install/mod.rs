@@ -3,6 +3,7 @@
 mod add;
 mod assets;
 mod claude_settings;
+mod mcp;
 mod record;
 mod remove;
 
@@ -27,6 +28,10 @@ pub struct InstallOptions {
     /// Back up and replace scripts and slash commands that were edited after they were installed.
     pub force: bool,
     pub uninstall: bool,
+    /// Register `rbp-mcp` as a server, and as the Stop hook.
+    pub mcp: bool,
+    /// With `mcp`, leave the hook out.
+    pub no_stop_hook: bool,
 }
 
 /// What happened to one file.
@@ -83,7 +88,7 @@ struct Changes {
 impl Project {
     pub fn install(&self, options: &InstallOptions) -> Result<Vec<FileChange>> {
         let changes =
-            if options.uninstall { remove::plan(self)? } else { add::plan(self, options.force)? };
+            if options.uninstall { remove::plan(self)? } else { add::plan(self, options)? };
         if !options.dry_run {
             changes.steps.iter().try_for_each(|step| step.take(&self.root))?;
         }

@@ -23,6 +23,9 @@ pub(super) struct Record {
     pub backups: BTreeMap<String, String>,
     /// The hook commands and permissions that were added to Claude Code's settings.
     pub settings: BTreeSet<String>,
+    /// The entry that was added to `.mcp.json`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<serde_json::Value>,
 }
 
 impl Record {

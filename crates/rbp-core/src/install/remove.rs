@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::claude_settings::{self, ClaudeSettings};
 use super::record::{self, Record};
-use super::{Changes, FileAction, Step, assets};
+use super::{Changes, FileAction, Step, assets, mcp};
 use crate::error::Result;
 use crate::files;
 use crate::project::Project;
@@ -44,12 +44,26 @@ pub(super) fn plan(project: &Project) -> Result<Changes> {
 
 /// Takes out the entries that were added, and any hook that would run a script that is `gone`.
 fn settings(root: &Path, record: &Record, gone: &[&str], changes: &mut Changes) -> Result<()> {
-    let path = claude_settings::PATH;
-    let before = ClaudeSettings::read(root, path)?;
-    let mut after = before.clone();
     let runs_gone =
         |entry: &str| gone.iter().any(|file| file.ends_with(".sh") && entry.ends_with(file));
-    after.remove(&|entry| record.settings.contains(entry) || runs_gone(entry));
+    shared_file(root, record, claude_settings::PATH, changes, |settings| {
+        settings.remove(&|entry| record.settings.contains(entry) || runs_gone(entry))
+    })?;
+    let Some(server) = &record.server else { return Ok(()) };
+    shared_file(root, record, mcp::PATH, changes, |file| mcp::take_out(file, server))
+}
+
+/// Where `take_out` leaves what the backup holds, the backup comes back, byte for byte.
+fn shared_file(
+    root: &Path,
+    record: &Record,
+    path: &str,
+    changes: &mut Changes,
+    take_out: impl Fn(&mut ClaudeSettings),
+) -> Result<()> {
+    let before = ClaudeSettings::read(root, path)?;
+    let mut after = before.clone();
+    take_out(&mut after);
     let backup = backup_of(root, record, path);
     let same = |backup: &&str| ClaudeSettings::read(root, backup).is_ok_and(|old| old == after);
     if let Some(backup) = backup.filter(same) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::LedgerMark;
+use super::{LedgerMark, PassRecord};
 use crate::agent::Usage;
 use crate::config::Grade;
 use crate::error::{Error, Exit, Result};
@@ -40,6 +40,9 @@ pub(crate) struct Proof {
     pub concerns: Vec<String>,
     /// That person's reason.
     pub approved: Option<String>,
+    /// The optional passes that followed the gate.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passes: Vec<PassRecord>,
     pub changes: Vec<Change>,
     pub brief: Brief,
     pub agent: Option<String>,
@@ -76,6 +79,7 @@ impl Proof {
             findings,
             concerns: Vec::new(),
             approved: None,
+            passes: Vec::new(),
             changes: Vec::new(),
             brief,
             agent: None,

@@ -196,6 +196,16 @@ impl Session<'_> {
         } else {
             DEFAULT_PROMPT.to_owned()
         };
+        self.prompt_under(&protocol, job, brief, commands)
+    }
+
+    pub(super) fn prompt_under(
+        &self,
+        protocol: &str,
+        job: &Job,
+        brief: &Brief,
+        commands: &Commands,
+    ) -> Result<String> {
         let beads = self.beads(&job.ids);
         let mut parents: Vec<&Bead> = Vec::new();
         for above in beads.iter().flat_map(|bead| self.board.ancestors(&bead.id)) {

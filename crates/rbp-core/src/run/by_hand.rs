@@ -184,6 +184,7 @@ impl Project {
             }
             return rehearsal.play(self, repo, &request.id, sink);
         }
+        super::chat::require_person(&repo)?;
         let mut session = Session::open(self, sink, "close-with-proof")?;
         let closing = session.by_hand(request);
         let closed =
@@ -219,9 +220,7 @@ impl Session<'_> {
         }
         if request.begin {
             let pin = Pin { head: self.checkout.repo.head()?, base: self.checkout.snapshot()? };
-            self.checkout.save("begun", &pin.base)?;
-            self.record(Entry::Begun { task: id.to_owned(), pin })?;
-            self.mark_in_progress(std::slice::from_ref(&bead.id))?;
+            self.begin(id, pin)?;
             return Ok(Closing::new(id, Decision::Begun));
         }
         self.require_subtasks_landed(&bead)?;
@@ -272,6 +271,13 @@ impl Session<'_> {
         }
     }
 
+    /// Notes `pin` as the base of work that is handed in later.
+    pub(super) fn begin(&mut self, id: &str, pin: Pin) -> Result<()> {
+        self.checkout.save("begun", &pin.base)?;
+        self.record(Entry::Begun { task: id.to_owned(), pin })?;
+        self.mark_in_progress(&[id.to_owned()])
+    }
+
     /// A phase that was parked or stopped as one is handed in as one.
     fn handed_in_with(&self, bead: &Bead, started: Vec<String>) -> Vec<String> {
         let together = |other: &&Bead| {
@@ -302,7 +308,7 @@ impl Session<'_> {
     }
 
     /// With no base, HEAD stands in: it shows what uncommitted changes did to the tests, and no more.
-    fn hold_by_hand(
+    pub(super) fn hold_by_hand(
         &mut self,
         job: &Job,
         begun: Option<(Option<crate::git::Oid>, crate::git::Oid)>,
@@ -396,7 +402,7 @@ impl Session<'_> {
     }
 
     /// The last subtask brings its parent before the gate, and the last task its plan.
-    fn after_landing(&mut self, id: &str) -> Result<Closing> {
+    pub(super) fn after_landing(&mut self, id: &str) -> Result<Closing> {
         for above in
             self.board.ancestors(id).into_iter().map(|bead| bead.id.clone()).collect::<Vec<_>>()
         {

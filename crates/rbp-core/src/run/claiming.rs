@@ -118,8 +118,9 @@ impl Session<'_> {
 
     /// Fixes the brief and the commands, and tests `pin.base` while the checkout holds `on_disk`.
     pub(super) fn hold_at(&mut self, job: &Job, pin: &Pin, on_disk: &Oid) -> Result<Held> {
-        let mut brief = self.brief(job)?;
-        let commands = self.commands(job, &brief);
+        let (brief, commands) = job.fixed.clone().unzip();
+        let mut brief = brief.map_or_else(|| self.brief(job), Ok)?;
+        let commands = commands.unwrap_or_else(|| self.commands(job, &brief));
         let owed = [&brief.owed[..], &brief.subtasks.owed].concat();
         let (baseline, work) = self
             .with_gate(job.id(), 0, |gate| gate.baseline(on_disk, &pin.base, &commands, &owed))?;

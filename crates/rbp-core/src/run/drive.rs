@@ -377,6 +377,9 @@ impl Session<'_> {
 pub(super) fn check_agents(project: &Project) -> Result<()> {
     let settings = &project.settings.agent;
     let mut agents = [agent::chosen(settings)].into_iter().chain(settings.fallback.map(Agent::Cli));
+    if super::passes::is_on(&project.settings.passes, crate::proof::Pass::Review) {
+        agent::check(&super::passes::reviewer(&project.settings).0, settings.sandbox)?;
+    }
     agents.try_for_each(|agent| agent::check(&agent, settings.sandbox))
 }
 

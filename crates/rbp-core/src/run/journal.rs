@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::chat::{ChatStep, Talk};
 use super::done_check::Contract;
 use super::machine::Tally;
 use crate::agent::Usage;
@@ -31,6 +32,7 @@ pub(super) enum Entry {
         task: String,
         pin: Pin,
     },
+    Chat(ChatStep),
     Started {
         tasks: Vec<String>,
     },
@@ -72,6 +74,21 @@ pub(super) enum Entry {
         work: Oid,
         failures: Vec<EarlierFailure>,
         tally: Tally,
+    },
+    /// An agent's turn in one of the passes after the gate.
+    PassEnded {
+        task: String,
+        pass: crate::proof::Pass,
+        usage: Usage,
+        seconds: u64,
+    },
+    /// The checkout is about to go from proved work to its cleaned form, which may yet be dropped.
+    CleaningUp {
+        work: Oid,
+        cleaned: Oid,
+    },
+    CleanedUp {
+        work: Oid,
     },
     /// Each proof's bead and hash, and the plan files as they were before their ticks.
     Committing {
@@ -144,6 +161,8 @@ pub(super) struct Job {
     pub in_turn: bool,
     /// Files that have held conflict markers.
     pub conflicts: Vec<String>,
+    /// How it is judged, where an earlier process has fixed that.
+    pub fixed: Option<(crate::gate::Brief, crate::suite::Commands)>,
 }
 
 impl Job {
@@ -174,6 +193,10 @@ pub(super) enum Stage {
     InTurn(Vec<GuardedFile>),
     /// Between turns, with this work.
     Holding(Oid),
+    CleaningUp {
+        work: Oid,
+        cleaned: Oid,
+    },
     Committing {
         work: Oid,
         proofs: Vec<(String, String)>,
@@ -187,6 +210,7 @@ pub(super) struct Unfinished {
     pub jobs: BTreeMap<String, Job>,
     pub claim: Option<OpenClaim>,
     pub begun: BTreeMap<String, Pin>,
+    pub talk: Option<Talk>,
     pub unproved: Vec<String>,
     /// By plan.
     pub contracts: BTreeMap<String, Contract>,
@@ -214,7 +238,11 @@ impl Unfinished {
             Entry::Taken { work } => self.stage(Some(Stage::Holding(work))),
             Entry::Repinned { pin } => self.claim.iter_mut().for_each(|c| c.pin = pin.clone()),
             Entry::Conflicted { task, paths } => self.job(&task, |job| job.conflicts.extend(paths)),
-            Entry::Begun { task, pin } => drop(self.begun.insert(task, pin)),
+            Entry::Begun { task, pin } => {
+                self.talk.take_if(|talk| talk.job.id() == task);
+                self.begun.insert(task, pin);
+            }
+            Entry::Chat(step) => step.apply(&mut self.talk),
             Entry::Started { tasks } => {
                 self.jobs.entry(tasks.first().cloned().unwrap_or_default()).or_default().ids =
                     tasks.clone();
@@ -249,7 +277,15 @@ impl Unfinished {
             Entry::Committing { work, proofs, guarded } => {
                 self.stage(Some(Stage::Committing { work, proofs, guarded }))
             }
-            Entry::NotCommitted { work } => self.stage(Some(Stage::Holding(work))),
+            Entry::PassEnded { task, usage, seconds, .. } => {
+                self.job(&task, |job| job.tally.spend(&usage, seconds))
+            }
+            Entry::CleaningUp { work, cleaned } => {
+                self.stage(Some(Stage::CleaningUp { work, cleaned }))
+            }
+            Entry::NotCommitted { work } | Entry::CleanedUp { work } => {
+                self.stage(Some(Stage::Holding(work)))
+            }
             Entry::Shelving { commit } => self.stage(Some(Stage::Shelving(commit))),
             Entry::Picked { task, chosen } => {
                 let Some(mut job) = self.jobs.remove(&task) else { return };
@@ -266,6 +302,7 @@ impl Unfinished {
             Entry::Finished { tasks, .. } => {
                 self.claim.take_if(|claim| tasks.contains(&claim.task));
                 self.jobs.retain(|id, _| !tasks.contains(id));
+                self.talk.take_if(|talk| tasks.iter().any(|id| id == talk.job.id()));
                 self.begun.retain(|id, _| !tasks.contains(id));
             }
         }

@@ -3,6 +3,7 @@
 use super::claiming::Held;
 use super::journal::{Entry, Job, Turned};
 use super::landing::{Landed, Landing};
+use super::machine::Tally;
 use super::session::{Session, now};
 use crate::config::Grade;
 use crate::error::Result;
@@ -77,9 +78,25 @@ impl Session<'_> {
         if !early.is_empty() {
             return Ok(Judged::Refused(Refusal::of(early)));
         }
+        let approved = match on_concern {
+            OnConcern::Approve(why) => Some(why.to_owned()),
+            _ => None,
+        };
+        // A person's approval outranks the passes, and a hook's reformatting does not repeat them.
+        let mut passes = approved.as_ref().map(|_| Vec::new());
         for _ in 0..HOOK_ROUNDS {
-            let examined = self.examine(job, held, turned)?;
-            let (findings, concerns) = match self.weigh(job, turned, &examined, on_concern) {
+            let mut examined = self.examine(job, held, turned)?;
+            let mut weighed = self.weigh(job, turned, &examined, on_concern);
+            if weighed.is_ok() && passes.is_none() {
+                weighed = match self.passes(job, held, turned, &mut examined)? {
+                    Ok(records) => {
+                        passes = Some(records);
+                        self.weigh(job, turned, &examined, OnConcern::Land)
+                    }
+                    Err(said) => Err(Box::new(Refusal::of(vec![Reason::PassRefused(said)]))),
+                };
+            }
+            let (findings, concerns) = match weighed {
                 Ok(accepted) => accepted,
                 Err(refusal) => {
                     return Ok(Judged::Refused(Refusal {
@@ -89,15 +106,10 @@ impl Session<'_> {
                     }));
                 }
             };
-            let approved = match on_concern {
-                OnConcern::Approve(why) => Some(why.to_owned()),
-                _ => None,
-            };
-            match self.land(
-                job,
-                held,
-                &Landing { examined: &examined, findings, concerns, approved, turned },
-            )? {
+            let (approved, passes) = (approved.clone(), passes.as_deref().unwrap_or_default());
+            let landing =
+                Landing { examined: &examined, findings, concerns, approved, passes, turned };
+            match self.land(&Job { tally: self.spent(job), ..job.clone() }, held, &landing)? {
                 Landed::Done(proofs) => return Ok(Judged::Landed(proofs)),
                 Landed::Rejected(said) => {
                     return Ok(Judged::Refused(Refusal {
@@ -113,7 +125,18 @@ impl Session<'_> {
         )])))
     }
 
-    fn examine(&mut self, job: &Job, held: &mut Held, turned: &Turned) -> Result<Examined> {
+    /// The job's tally, with what its passes have used since.
+    fn spent(&self, job: &Job) -> Tally {
+        let booked = self.open.jobs.get(job.id()).map_or(&job.tally, |open| &open.tally);
+        Tally { usage: booked.usage, seconds: booked.seconds, ..job.tally.clone() }
+    }
+
+    pub(super) fn examine(
+        &mut self,
+        job: &Job,
+        held: &mut Held,
+        turned: &Turned,
+    ) -> Result<Examined> {
         held.brief.failed_before = job.failed_before.clone();
         held.brief.unchanged = turned.unchanged.clone();
         if turned.unchanged.is_some() {
@@ -173,7 +196,7 @@ impl Session<'_> {
         held: &Held,
         refusal: Refusal,
     ) -> Result<Option<String>> {
-        let (mut tally, text) = (job.tally.clone(), refusal.text());
+        let (mut tally, text) = (self.spent(job), refusal.text());
         let cut_off = refusal.reasons.iter().any(|reason| matches!(reason, Reason::TurnCutOff(_)));
         let park = if refusal.reasons.is_empty() {
             tally.told = true;

@@ -23,6 +23,7 @@ pub(super) struct Landing<'a> {
     pub findings: Findings,
     pub concerns: Vec<Concern>,
     pub approved: Option<String>,
+    pub passes: &'a [proof::PassRecord],
     pub turned: &'a Turned,
 }
 
@@ -85,6 +86,7 @@ impl Session<'_> {
             local,
             concerns: landing.concerns.iter().map(ToString::to_string).collect(),
             approved: landing.approved.clone(),
+            passes: landing.passes.to_vec(),
             changes: examined.changes.clone(),
             agent: turned.agent.clone(),
             model: turned.model.clone(),

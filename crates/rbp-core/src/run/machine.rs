@@ -99,6 +99,12 @@ impl Machine {
         }
     }
 
+    /// For a pass's agent: the run's caps on cost, tokens and time, and usage limits of its own.
+    pub fn for_pass(&self) -> Self {
+        let agents = vec![Limited::default(); self.agents.len()];
+        Self { max_calls: None, parked_in_a_row: 0, limits: self.limits.clone(), agents, ..*self }
+    }
+
     pub fn elapsed(&self, now: i64) -> u64 {
         u64::try_from(now - self.started).unwrap_or(0)
     }

@@ -2,6 +2,7 @@
 
 mod briefing;
 mod by_hand;
+mod chat;
 mod claiming;
 mod commit_text;
 mod completion;
@@ -16,6 +17,7 @@ mod lock;
 mod machine;
 mod monitor;
 mod parallel;
+mod passes;
 mod pick;
 mod prune;
 mod reconcile;
@@ -32,6 +34,7 @@ mod verify;
 mod visit;
 
 pub use by_hand::{CloseRequest, Closing, ClosingStep, Decision};
+pub use chat::{Chat, ChatTask, Healed, NextTask, Snapshot};
 pub use drive::LoopRequest;
 pub use forecast::{Forecast, ForecastCommand, ForecastTask, Stall, SuiteNow};
 pub use goal::Goal;

@@ -85,6 +85,11 @@ impl Session<'_> {
                 self.checkout.overwrite("cut-off-claim", &taken)?;
                 self.record(Entry::Unclaimed)
             }
+            Stage::CleaningUp { work, cleaned } => {
+                let back = self.checkout.changes(cleaned, work)?;
+                self.checkout.overwrite("cut-off-clean-up", &back)?;
+                self.record(Entry::CleanedUp { work: work.clone() })
+            }
             Stage::Shelving(commit) => self.finish_shelving(commit),
             Stage::InTurn(guarded) => self.recover_turn(&open, claim, guarded),
             Stage::Committing { work, proofs, guarded } => {

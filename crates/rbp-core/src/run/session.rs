@@ -59,7 +59,7 @@ pub(super) fn state_of(repo: &Repo) -> PathBuf {
 }
 
 /// Projects and working trees share the ledger, and must not take up each other's claims.
-fn place_of(repo: &Repo) -> String {
+pub(super) fn place_of(repo: &Repo) -> String {
     let worktree = repo.git_dir.strip_prefix(&repo.common_dir).unwrap_or(&repo.git_dir);
     format!("{}:{}", worktree.display(), repo.prefix.display()).trim_end_matches(':').to_owned()
 }

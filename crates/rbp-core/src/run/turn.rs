@@ -87,32 +87,11 @@ impl Session<'_> {
             Some(name) => (Agent::Cli(name), None),
             None => (agent::chosen(settings), self.model(job)),
         };
-        let beads = self.beads(&job.ids);
-        let (key, title) = beads
-            .first()
-            .map(|bead| (bead.name().to_owned(), bead.title.clone()))
-            .unwrap_or_default();
+        let title = self.board.get(job.id()).map(|bead| bead.title.clone()).unwrap_or_default();
         let attempt = job.tally.attempts + 1;
-        let env = [
-            ("RBP_TASK_ID", job.id().to_owned()),
-            ("RBP_TASK_IDS", job.ids.join(" ")),
-            ("RBP_TASK_KEY", key),
-            ("RBP_TASK_TITLE", title.replace('\0', "")),
-            ("RBP_ATTEMPT", attempt.to_string()),
-            ("RBP_IN_TURN", "1".into()),
-            ("RBP_SESSION_ID", config::environment::session_id().to_owned()),
-            ("GIT_REFLOG_ACTION", AGENT_REFLOG_ACTION.into()),
-        ];
-        let set = |seconds: u64| (seconds > 0).then_some(seconds);
-        let turn = Turn {
-            model,
-            env: BTreeMap::from(env.map(|(name, value)| (name.to_owned(), value))),
-            timeout_secs: set(settings.timeout).into_iter().chain(budget.seconds).min(),
-            silence_secs: set(settings.silence_timeout),
-            max_cost_usd: budget.cost_usd,
-            max_tokens: budget.tokens,
-            ..Turn::new(agent, self.prompt(job, brief, commands)? + &self.offer_choice(job))
-        };
+        let prompt = self.prompt(job, brief, commands)? + &self.offer_choice(job);
+        let turn = Turn { model, ..Turn::new(agent, prompt) };
+        let turn = self.within_limits(turn, job, attempt, budget);
         let (iteration, task_id) = (self.machine.calls, job.id().to_owned());
         self.emit(Event::TaskStart {
             iteration,
@@ -124,18 +103,44 @@ impl Session<'_> {
         Ok(turn)
     }
 
+    /// `turn` with the job's variables, and the limits of the settings and the budget.
+    pub(super) fn within_limits(
+        &self,
+        turn: Turn,
+        job: &Job,
+        attempt: u32,
+        budget: Budget,
+    ) -> Turn {
+        let settings = &self.project.settings.agent;
+        let bead = self.board.get(job.id());
+        let (key, title) = bead.map(|bead| (bead.name(), bead.title.as_str())).unwrap_or_default();
+        let env = [
+            ("RBP_TASK_ID", job.id().to_owned()),
+            ("RBP_TASK_IDS", job.ids.join(" ")),
+            ("RBP_TASK_KEY", key.to_owned()),
+            ("RBP_TASK_TITLE", title.replace('\0', "")),
+            ("RBP_ATTEMPT", attempt.to_string()),
+            ("RBP_IN_TURN", "1".into()),
+            ("RBP_SESSION_ID", config::environment::session_id().to_owned()),
+            ("GIT_REFLOG_ACTION", AGENT_REFLOG_ACTION.into()),
+        ];
+        let set = |seconds: u64| (seconds > 0).then_some(seconds);
+        Turn {
+            env: BTreeMap::from(env.map(|(name, value)| (name.to_owned(), value))),
+            timeout_secs: set(settings.timeout).into_iter().chain(budget.seconds).min(),
+            silence_secs: set(settings.silence_timeout),
+            max_cost_usd: budget.cost_usd,
+            max_tokens: budget.tokens,
+            ..turn
+        }
+    }
+
     /// The task's tier, one higher for each refusal.
     fn model(&self, job: &Job) -> Option<String> {
         let settings = &self.project.settings.agent;
         let lineage = self.beads(&job.ids).into_iter().chain(self.board.ancestors(job.id()));
         let tier = lineage.filter_map(|bead| bead.facts.tier).next().unwrap_or(Tier::Standard);
-        let models = [&settings.tiers.low, &settings.tiers.standard, &settings.tiers.thorough];
-        let rank = (tier as usize + job.tally.attempts as usize).min(models.len() - 1);
-        models[tier as usize..=rank]
-            .iter()
-            .rev()
-            .find_map(|model| (*model).clone())
-            .or(settings.model.clone())
+        settings.model_for(tier.after(job.tally.attempts))
     }
 
     pub(super) fn confinement(&self) -> Result<Confinement> {

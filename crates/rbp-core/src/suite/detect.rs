@@ -35,6 +35,15 @@ pub(crate) fn detect(root: &Path) -> Commands {
     }
 }
 
+/// The command that builds the project from nothing, where its manifest implies one.
+pub(crate) fn detect_build(root: &Path) -> Option<String> {
+    let package = manifest::json(&manifest::text(&root.join("package.json")).unwrap_or_default());
+    let project = Project { root, package };
+    let compiled = [("Cargo.toml", "cargo build --workspace"), ("go.mod", "go build ./...")];
+    let compiled = compiled.into_iter().find(|(manifest, _)| project.has(&[manifest]));
+    project.run_script("build").or(compiled.map(|(_, line)| line.to_owned()))
+}
+
 struct Project<'a> {
     root: &'a Path,
     package: Value,

@@ -18,7 +18,7 @@ mod scripts;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use detect::detect;
+pub(crate) use detect::{detect, detect_build};
 pub(crate) use forgery::forgeries;
 pub(crate) use inline::inline_tests;
 pub(crate) use layout::{FileKind, Layout, same_stem};

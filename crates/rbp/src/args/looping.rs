@@ -82,6 +82,9 @@ pub struct Testing {
     /// Let tests that already fail before a task keep failing
     #[arg(long)]
     pub allow_failing: bool,
+    /// After the gate: no new TODO, a fresh build, a review by a second agent, and a clean-up
+    #[arg(long)]
+    pub thorough: bool,
 }
 
 /// A config key, and the value of the flag that overrides it.
@@ -97,6 +100,7 @@ impl Testing {
             ("verification.test_command", text(&self.test_command)),
             ("verification.timeout", text(&self.test_timeout)),
             ("verification.allow_failing", text(&self.allow_failing.then_some(true))),
+            ("passes.thorough", text(&self.thorough.then_some(true))),
         ]
     }
 }

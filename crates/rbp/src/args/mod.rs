@@ -9,6 +9,7 @@ pub mod ralph_loop;
 pub mod ralph_plan;
 pub mod ralph_status;
 pub mod rbp_install;
+pub mod rbp_mcp;
 pub mod rbp_validate;
 pub mod save_progress_to_beads;
 pub mod sequencer;

@@ -15,6 +15,12 @@ pub struct RbpInstall {
     /// Back up and replace shims and /rbp: commands that were edited
     #[arg(long, conflicts_with = "uninstall")]
     pub force: bool,
+    /// Also register rbp-mcp in .mcp.json, and its Stop hook
+    #[arg(long, conflicts_with = "uninstall")]
+    pub mcp: bool,
+    /// With --mcp, leave the Stop hook out
+    #[arg(long, requires = "mcp")]
+    pub no_stop_hook: bool,
     /// Remove what was installed and not edited since, and put back what it replaced
     #[arg(long)]
     pub uninstall: bool,

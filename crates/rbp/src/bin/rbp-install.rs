@@ -26,6 +26,7 @@ fn run(args: &RbpInstall) -> Result<()> {
     let mut options = InstallOptions::default();
     (options.dry_run, options.force, options.uninstall) =
         (args.dry_run, args.force, args.uninstall);
+    (options.mcp, options.no_stop_hook) = (args.mcp, args.no_stop_hook);
     let files = project.install(&options)?;
     if args.common.json() {
         output::json(&serde_json::json!({"dry_run": args.dry_run, "files": files}));

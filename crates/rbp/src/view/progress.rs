@@ -112,6 +112,9 @@ impl Reader for Progress {
                 self.note(BOLD, "task", &format!("{task_id} {task_title} (attempt {attempt})"));
             }
             Event::AgentOutput { line, .. } => self.note(QUIET, "agent", line),
+            Event::TaskProgress { status, .. } if status.starts_with("pass_") => {
+                self.note(BOLD, "pass", status.trim_start_matches("pass_"))
+            }
             Event::TestRun { test_command, .. } => self.note(QUIET, "gate", test_command),
             Event::TaskComplete { task_id, task_title, evidence, .. } => {
                 self.bar.inc(1);

@@ -1,0 +1,148 @@
+//! The MCP server: the only place that meets rmcp and tokio. Each tool is one call of [`Chat`].
+
+use std::sync::Arc;
+
+use rbp_core::{Chat, Error, Exit, Result};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+const INSTRUCTIONS: &str = "rbp closes this project's tasks, and only on test evidence that it \
+    gathers itself. When asked to work on the plan: call next_task before you change any file, do \
+    the task, call accept, and go on with next_task until it gives no task.";
+
+type Call = fn(&Chat, &JsonObject) -> Result<Value>;
+
+/// Each tool's name, description and call.
+const TOOLS: [(&str, &str, Call); 6] = [
+    (
+        "next_task",
+        "Take the next ready task, or see the one in hand again. Call it before you change any \
+         file: the files as they are now become the base that the work is compared with.",
+        |chat, _| answer(chat.next_task()),
+    ),
+    (
+        "sense",
+        "Run the project's checks, and say what the gate would say of the task in hand. Commits \
+         and closes nothing.",
+        |chat, _| answer(chat.sense()),
+    ),
+    ("snapshot", "Keep the files as they are, as the point that heal goes back to.", |chat, _| {
+        answer(chat.snapshot())
+    }),
+    (
+        "heal",
+        "Take the files back to the last snapshot, or to the start of the task if there is none. \
+         At most 3 times a task. What it overwrites is kept under a git ref.",
+        |chat, _| answer(chat.heal()),
+    ),
+    (
+        "accept",
+        "Put the task in hand before the gate. Proved work is committed and the task closed; \
+         refused work stays as it is, with the reasons.",
+        |chat, given| match given.get("unchanged") {
+            None | Some(Value::Null) => answer(chat.accept(None)),
+            Some(Value::String(why)) => answer(chat.accept(Some(why))),
+            Some(_) => Err(Error::new("unchanged must be text: why the task needs no change")),
+        },
+    ),
+    ("verify_trace", "Check that the ledger and the proofs are as rbp wrote them.", |chat, _| {
+        answer(chat.verify_trace())
+    }),
+];
+
+fn answer(result: Result<impl Serialize>) -> Result<Value> {
+    serde_json::to_value(result?).map_err(failed)
+}
+
+fn failed(cause: impl std::fmt::Display) -> Error {
+    Error::new(format!("cannot serve MCP: {cause}"))
+}
+
+fn arguments_of(tool: &str) -> JsonObject {
+    let why = json!({"type": "string", "description": "Only if the task needs no change: why not"});
+    (tool == "accept").then(|| ("unchanged".to_owned(), why)).into_iter().collect()
+}
+
+struct Server {
+    chat: Arc<Chat>,
+    /// Calls that come together are served in their order.
+    queue: tokio::sync::Mutex<()>,
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("rbp", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let describe = |(name, description, _): (&'static str, &'static str, Call)| {
+            let schema = [
+                ("type", json!("object")),
+                ("properties", arguments_of(name).into()),
+                ("additionalProperties", json!(false)),
+            ];
+            let schema = schema.map(|(key, value)| (key.to_owned(), value));
+            Tool::new(name, description, JsonObject::from_iter(schema))
+        };
+        Ok(ListToolsResult::with_all_items(TOOLS.map(describe).into()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(&(name, _, call)) = TOOLS.iter().find(|(name, ..)| *name == request.name) else {
+            let message = format!("there is no tool named {}", request.name);
+            return Err(ErrorData::invalid_params(message, None));
+        };
+        let (chat, given) = (Arc::clone(&self.chat), request.arguments.unwrap_or_default());
+        let result = match given.keys().find(|key| !arguments_of(name).contains_key(*key)) {
+            Some(key) => Err(Error::new(format!("{name} takes no argument named {key}"))),
+            None => {
+                let _turn = self.queue.lock().await;
+                let called = tokio::task::spawn_blocking(move || call(&chat, &given)).await;
+                called.unwrap_or_else(|cause| Err(failed(cause)))
+            }
+        };
+        Ok(match result {
+            Ok(answer) => CallToolResult::structured(answer),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
+        }
+        .into())
+    }
+}
+
+/// Serves until the client closes stdin, or a signal comes.
+pub fn serve(chat: Chat) -> Result<Exit> {
+    let chat = Arc::new(chat);
+    let watched = Arc::clone(&chat);
+    std::thread::spawn(move || std::process::exit(watched.wait_for_signal() as i32));
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(failed)?;
+    let served = runtime.block_on(async {
+        let server = Server { chat, queue: tokio::sync::Mutex::new(()) };
+        match server.serve((tokio::io::stdin(), tokio::io::stdout())).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(failed),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(cause) => Err(failed(cause)),
+        }
+    });
+    if served.is_err() {
+        // Dropping it would wait for a read of stdin that may never end.
+        runtime.shutdown_background();
+    }
+    served.map(|()| Exit::Done)
+}
