@@ -197,6 +197,23 @@ impl Checkout {
         Ok(back.into_iter().map(|change| change.path).collect())
     }
 
+    /// Where the user has edited a file of the task's `work` since, each of `changes` starts from
+    /// base with that edit, so that taking the work away leaves it. Edits that overlap are the work's.
+    pub fn leave_later_edits(&self, work: &Oid, now: &Oid, changes: &mut [Change]) -> Result<()> {
+        let later: HashMap<_, _> =
+            self.changes(work, now)?.into_iter().map(|change| (change.path, change.old)).collect();
+        for change in changes {
+            if let (Some(base), Some(Some(agents)), Some(users)) =
+                (&mut change.old, later.get(&change.path), &change.new)
+                && [&*base, agents, users].into_iter().all(Entry::is_file)
+                && let Some(oid) = self.repo.merge_blobs(&agents.oid, &users.oid, &base.oid)?
+            {
+                base.oid = oid;
+            }
+        }
+        Ok(())
+    }
+
     /// The agent's version with the user's edit on top, if the agent began by throwing that edit away.
     fn reapplied(&self, committed: &Entry, users: &Entry, agents: &Entry) -> Result<Option<Oid>> {
         if ![committed, users, agents].into_iter().all(Entry::is_file) {

@@ -110,6 +110,18 @@ impl Guard {
         checkout: &Checkout,
         committed: &crate::git::Oid,
     ) -> Result<Vec<PathBuf>> {
+        // A reset drops the user's uncommitted notes in a plan, which would pass for the agent's edit.
+        for file in &self.files {
+            let Some(now) = files::read_if_present(&file.path)? else { continue };
+            if matches!(file.protection, Protection::Plan(_))
+                && Some(sha256(&now)) != file.sha256
+                && let Some(path) = checkout.repo.repo_path(&file.path)
+                && checkout.repo.file_at(committed, &path)? == Some(now)
+                && let Some(before) = self.before(file)?
+            {
+                files::replace(&file.path, &before)?;
+            }
+        }
         let mut breaches = Vec::new();
         for (file, wanted, refused) in self.edits()? {
             let now = files::read_if_present(&file.path)?;

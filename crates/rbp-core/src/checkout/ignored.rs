@@ -31,7 +31,7 @@ impl Checkout {
         if self.precious.is_none() {
             self.precious = Some(self.list_precious()?);
         }
-        for path in self.precious.iter().flatten() {
+        for path in self.precious.iter().flatten().collect::<std::collections::BTreeSet<_>>() {
             let (file, link) = (self.repo.top.join(path), shelter.join(path));
             let Ok(found) = file.symlink_metadata() else { continue };
             fs::create_dir_all(link.parent().unwrap_or(&shelter)).or_cannot("write", &link)?;
@@ -58,22 +58,26 @@ impl Checkout {
             found.filter_map(|file| Some(file.strip_prefix(top).ok()?.to_owned())).collect();
         paths.retain(|path| !rebuilt(path) && !self.is_bookkeeping(path));
         paths.sort_by(|a, b| (a.iter().count(), a).cmp(&(b.iter().count(), b)));
-        paths.dedup();
         paths.truncate(MOST);
+        // No tree holds the progress logs either.
+        paths
+            .extend(self.bookkeeping.iter().filter(|path| path.ends_with("progress.txt")).cloned());
         Ok(paths)
     }
 
-    /// After a turn: puts back a missing `.env`, and all the rest if the turn swept them all away.
+    /// After a turn: puts back a missing `.env` or progress log, and all the rest if the turn swept them all away.
     /// A single file that has gone was deleted on purpose, as was one that the task names.
     pub fn restore_ignored(&self, named: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
         let (shelter, top) = (self.ignored_shelter(), &self.repo.top);
         let links = files_under(&shelter, usize::MAX);
         let paths = || links.iter().filter_map(|link| link.strip_prefix(&shelter).ok());
-        let swept = paths().all(|path| inode(&top.join(path)) != inode(&shelter.join(path)));
+        let swept = paths()
+            .filter(|path| !self.is_bookkeeping(path))
+            .all(|path| inode(&top.join(path)) != inode(&shelter.join(path)));
         let mut back = Vec::new();
         for path in paths().filter(|path| inode(&top.join(path)).is_none() && !named(path)) {
             let is_env = path.iter().any(|name| name.as_encoded_bytes().starts_with(b".env"));
-            if swept || is_env {
+            if swept || is_env || self.is_bookkeeping(path) {
                 let (link, file) = (shelter.join(path), top.join(path));
                 let moved = fs::create_dir_all(file.parent().unwrap_or(top)).and_then(|()| {
                     fs::rename(&link, &file).or_else(|_| fs::copy(&link, &file).map(drop))

@@ -84,6 +84,7 @@ impl Session<'_> {
 
     /// Pins the checkout as it is, and takes its baseline. No file changes yet.
     pub(super) fn hold(&mut self, job: &Job) -> Result<Held> {
+        self.checkout.require_settled()?;
         self.checkout.hold_ignore_rules(None);
         let is_fresh = self.fresh.is_some();
         let (mut pin, index_is_head) = match self.fresh.take() {

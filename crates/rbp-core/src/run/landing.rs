@@ -36,6 +36,7 @@ pub(super) enum Landed {
 
 impl Session<'_> {
     pub(super) fn land(&mut self, job: &Job, held: &mut Held, landing: &Landing) -> Result<Landed> {
+        self.checkout.require_settled()?;
         let head = self.checkout.repo.head()?;
         if head != held.claim.pin.head {
             return self.follow_while_judging(job, held, head).map(|()| Landed::Rewritten);

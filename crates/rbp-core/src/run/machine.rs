@@ -162,6 +162,7 @@ impl Machine {
         now: i64,
     ) -> AfterTurn {
         self.usage.add(&outcome.usage);
+        let run_is_spent = self.run_budget(now).spent().is_some();
         let agent = &mut self.agents[usize::from(fallback)];
         let cut_off = match &outcome.end {
             TurnEnd::Interrupted => return AfterTurn::Interrupted,
@@ -181,6 +182,10 @@ impl Machine {
                 tally.lost += 1;
                 self.calls = self.calls.saturating_sub(1);
                 return AfterTurn::Again(detail.clone());
+            }
+            // That is no fault of the task's.
+            TurnEnd::TimedOut | TurnEnd::OverBudget if run_is_spent => {
+                return AfterTurn::Again("the run reached its cap".into());
             }
             TurnEnd::Finished => None,
             TurnEnd::Lost { detail } | TurnEnd::Failed { detail } => Some(format!("The last turn failed: {detail}.")),

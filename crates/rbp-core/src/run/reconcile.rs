@@ -69,13 +69,13 @@ impl Session<'_> {
 
     /// Beads that the loop marked as in progress become open again. Their jobs stay in the ledger.
     pub(super) fn release_claimed(&mut self) -> Result<()> {
-        let claimed: Vec<String> =
-            self.open.jobs.values().flat_map(|job| job.ids.clone()).collect();
-        self.update(&claimed, |bead| {
-            if bead.status == Status::InProgress {
-                bead.status = Status::Open;
-            }
-        })
+        let claimed = self.open.jobs.values().flat_map(|job| self.beads(&job.ids));
+        let claimed = claimed.filter(|bead| bead.status == Status::InProgress);
+        let open: Vec<_> =
+            claimed.map(|bead| Bead { status: Status::Open, ..bead.clone() }).collect();
+        // Even if the tracker cannot be written now, the next run releases them, as the summary must say.
+        open.iter().for_each(|bead| self.board.update(bead.clone()));
+        self.save(open)
     }
 
     /// After a kill in mid-turn, when the board from before the turn is gone with the process.

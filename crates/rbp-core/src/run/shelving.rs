@@ -78,6 +78,7 @@ impl Session<'_> {
             self.clear_shelf(task)?;
             return self.record(Entry::Unclaimed);
         }
+        self.checkout.leave_later_edits(work, &now, &mut changes)?;
         let commit = self.shelf_commit(task, &pin.head, &changes)?;
         self.put_on_shelf(task, &commit)?;
         self.record(Entry::Shelving { commit: commit.clone() })?;

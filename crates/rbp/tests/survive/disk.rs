@@ -35,6 +35,8 @@ fn a_full_disk_is_a_clear_error_that_costs_no_attempt_and_no_file() {
         let said = night.noted("full");
         let expected = "full: 2\nstill full: 2\nfreed: 0\n[RBP] feat: Make b\n[RBP] feat: Make a\nthe user's\n";
         assert_eq!(run.stdout, expected, "{filler}\n{said}\n{}", run.stderr);
-        assert_eq!(said.matches("help: the disk is full").count(), 2, "{filler}\n{said}");
+        let errors = said.split("\nerror: ").skip(1);
+        let clear = errors.filter(|error| error.contains("help: the disk is full"));
+        assert!(clear.count() == 2 && !said.contains("close-with-proof"), "{filler}\n{said}");
     }
 }

@@ -136,6 +136,43 @@ fn edits_between_turns_stay_the_users_own() {
 }
 
 #[test]
+fn an_edit_between_turns_to_a_file_of_the_tasks_stays_when_the_task_is_parked() {
+    let night = Night::of(&["a"]);
+    night.work("work wrong; echo six >> notes.txt", &["1"]).exits(1);
+    night.write("notes.txt", format!("{EDITED}six\n"));
+    night.work("true", &[]).exits(3);
+    assert_eq!(night.read("notes.txt"), EDITED);
+    night.work("work", &["--retry"]).exits(0);
+    assert_eq!(night.git(&["show", "HEAD:notes.txt"]), format!("{EDITED}six"));
+}
+
+#[test]
+fn notes_in_the_plan_and_the_progress_log_outlast_a_reset() {
+    let night = Night::of(&["a"]);
+    let plan = night.read("plan.md").replace("# Chores\n", "# Chores\n\nMind the gap.\n");
+    night.write("plan.md", &plan).write("progress.txt", "Last week\n");
+    night.work("git reset -q --hard; git clean -qfdx; work", &[]).exits(0);
+    assert!(night.read("plan.md").contains("Mind the gap."));
+    assert_eq!(night.read("progress.txt"), "Last week\n");
+}
+
+#[test]
+fn a_merge_that_the_user_begins_while_the_tests_run_is_left_to_them() {
+    let night = Night::of(&["a"]);
+    night
+        .sh("git checkout -qb side && git commit -q --allow-empty -m Side && git checkout -q main")
+        .exits(0);
+    let run = night.note("in-tests", "[ -e src/a ] && once held && hold").start("work", &[]);
+    night.await_note("holding");
+    night.git(&["merge", "-q", "--no-ff", "--no-commit", "side"]);
+    night.note("go", "");
+    run.wait().exits(2).says("a git merge is unfinished here");
+    night.git(&["commit", "-qm", "Merge side"]);
+    night.work("work", &[]).exits(0);
+    assert_eq!(night.turns(), "a");
+}
+
+#[test]
 fn a_commit_that_the_user_makes_while_the_tests_run_stands() {
     for (when, hook) in [("true", "exit 0"), ("[ -e src/a ]", "once no || exit 0; exit 1")] {
         let night = Night::of(&["a"]);

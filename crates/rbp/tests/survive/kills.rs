@@ -4,6 +4,14 @@ use rbp_testkit::{Chore, KillDrill};
 
 const ALL: [Chore; 3] = [Chore::Committing, Chore::Stumbling, Chore::Hopeless];
 
+/// A call that only works on rbp's private index, or reads a file's text, leaves what the next point finds.
+fn may_differ(_: usize, point: &str) -> bool {
+    let private = point.contains("core.splitIndex")
+        && !point.contains("ls-files")
+        && !point.contains("checkout-index");
+    !private && !point.contains("cat-file")
+}
+
 #[track_caller]
 fn assert_covers(killed: &[String], steps: &[&str]) {
     for step in steps {
@@ -20,7 +28,7 @@ fn a_kill_at_any_step_of_a_task_lands_it_once() {
 
 #[test]
 fn a_kill_at_any_step_of_a_refusal_or_a_hooks_rewrite_lands_the_task_once() {
-    let killed = KillDrill::new(&[Chore::Stumbling], &[]).kill_at(|_, _| true);
+    let killed = KillDrill::new(&[Chore::Stumbling], &[]).kill_at(may_differ);
     assert_covers(
         &killed,
         &["agent has stashed", "hook ends", "after git update-ref -m rbp: back"],
@@ -29,7 +37,7 @@ fn a_kill_at_any_step_of_a_refusal_or_a_hooks_rewrite_lands_the_task_once() {
 
 #[test]
 fn a_kill_at_any_step_of_parking_keeps_the_work_on_its_branch() {
-    let killed = KillDrill::new(&[Chore::Hopeless], &[]).kill_at(|_, _| true);
+    let killed = KillDrill::new(&[Chore::Hopeless], &[]).kill_at(may_differ);
     assert_covers(&killed, &["agent has cleaned", "before git commit-tree"]);
 }
 

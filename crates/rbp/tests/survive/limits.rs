@@ -52,9 +52,9 @@ fn a_cap_on_the_run_stops_it_with_totals_and_the_next_run_goes_on() {
 }
 
 #[test]
-fn a_cap_on_the_runs_time_ends_a_turn() {
+fn a_cap_on_the_runs_time_ends_a_turn_and_parks_nothing() {
     let night = Night::of(&["a", "b"]);
-    let stopped = night.work("hang", &["--max-time", "3"]).exits(1);
+    let stopped = night.work("hang", &["--max-time", "3", "--max-attempts", "1"]).exits(1);
     assert_eq!(stopped.events("RBP:LoopEnd")[0]["status"], "cap_reached");
     assert_eq!([&night.task("a")["status"], &night.task("b")["status"]], ["open", "open"]);
 }

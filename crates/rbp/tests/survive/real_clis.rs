@@ -1,5 +1,7 @@
 //! The real agent CLIs under the loop, with only the model scripted.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::UNIX_EPOCH;
@@ -31,9 +33,10 @@ fn goes_through_a_bad_key_and_a_usage_limit_and_closes_a_task(cli: &str) {
     });
     model.serve(&mut night.project, cli);
     let mut command = night.launch("ralph-loop", &flags);
-    let mut child = command.stdout(std::process::Stdio::piped()).spawn().unwrap();
-    for event in std::io::BufRead::lines(std::io::BufReader::new(child.stdout.take().unwrap())) {
-        lifted.fetch_or(event.unwrap().contains("uses up no attempt"), SeqCst);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    for event in BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap) {
+        println!("{event}");
+        lifted.fetch_or(event.contains("uses up no attempt"), SeqCst);
     }
     assert!(child.wait().unwrap().success() && lifted.load(SeqCst));
     let task = night.task("a");
