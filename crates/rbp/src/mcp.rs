@@ -1,6 +1,8 @@
 //! The MCP server: the only place that meets rmcp and tokio. Each tool is one call of [`Chat`].
 
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 
 use rbp_core::{Chat, Error, Exit, Result};
 use rmcp::model::{
@@ -11,6 +13,8 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::Serialize;
 use serde_json::{Value, json};
+use tokio::io::{AsyncRead, ReadBuf};
+use tokio::sync::Mutex;
 
 const INSTRUCTIONS: &str = "rbp closes this project's tasks, and only on test evidence that it \
     gathers itself. When asked to work on the plan: call next_task before you change any file, do \
@@ -72,7 +76,7 @@ fn arguments_of(tool: &str) -> JsonObject {
 struct Server {
     chat: Arc<Chat>,
     /// Calls that come together are served in their order.
-    queue: tokio::sync::Mutex<()>,
+    queue: Arc<Mutex<()>>,
 }
 
 impl ServerHandler for Server {
@@ -125,6 +129,44 @@ impl ServerHandler for Server {
     }
 }
 
+/// Stdin, whose end is held back until every call is done. rmcp waits only five seconds after it,
+/// and a script that pipes its calls in would lose the answer of any slower test run.
+struct Input {
+    stdin: tokio::io::Stdin,
+    idle: Option<Pin<Box<dyn Future<Output = ()> + Send>>>,
+    ended: bool,
+}
+
+impl Input {
+    fn new(queue: Arc<Mutex<()>>) -> Self {
+        let idle = async move {
+            // The last call may not have joined the queue yet.
+            tokio::task::yield_now().await;
+            drop(queue.lock().await);
+        };
+        Self { stdin: tokio::io::stdin(), idle: Some(Box::pin(idle)), ended: false }
+    }
+}
+
+impl AsyncRead for Input {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<std::io::Result<()>> {
+        if !self.ended {
+            let room = buffer.remaining();
+            ready!(Pin::new(&mut self.stdin).poll_read(context, buffer))?;
+            self.ended = room > 0 && buffer.remaining() == room;
+        }
+        if let (true, Some(idle)) = (self.ended, &mut self.idle) {
+            ready!(idle.as_mut().poll(context));
+            self.idle = None;
+        }
+        Poll::Ready(Ok(()))
+    }
+}
+
 /// Serves until the client closes stdin, or a signal comes.
 pub fn serve(chat: Chat) -> Result<Exit> {
     let chat = Arc::new(chat);
@@ -133,8 +175,9 @@ pub fn serve(chat: Chat) -> Result<Exit> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(failed)?;
     let served = runtime.block_on(async {
-        let server = Server { chat, queue: tokio::sync::Mutex::new(()) };
-        match server.serve((tokio::io::stdin(), tokio::io::stdout())).await {
+        let queue = Arc::new(Mutex::new(()));
+        let input = Input::new(Arc::clone(&queue));
+        match (Server { chat, queue }).serve((input, tokio::io::stdout())).await {
             Ok(running) => running.waiting().await.map(drop).map_err(failed),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => Err(failed(cause)),

@@ -202,3 +202,17 @@ fn several_jobs_have_the_same_passes() {
     assert_eq!(project.git(&["show", "HEAD:src/app.txt"]), "old hello");
     assert_eq!(project.git(&["status", "--porcelain", "src"]), "");
 }
+
+#[test]
+fn a_detected_build_holds_back_only_the_task_that_broke_it() {
+    for (base_builds, result) in [(true, "passed"), (false, "skipped")] {
+        let project = red_project();
+        let build = format!("{base_builds} && ! grep -q debris src/app.txt");
+        project.script(project.outside("bin/npm"), &build);
+        project.write("package.json", r#"{"scripts": {"build": "make it"}}"#).commit_all("Build");
+        let work = format!("{WORK}; [ $RBP_ATTEMPT = 1 ] || echo 'old hello' > src/app.txt");
+        thorough(&project, &work, APPROVE, ":").exits(0);
+        assert_eq!(pass(&project, "build")["result"], result);
+        assert_eq!(proof(&project)["attempts"], if base_builds { 2 } else { 1 });
+    }
+}

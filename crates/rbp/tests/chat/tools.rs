@@ -190,3 +190,46 @@ fn an_accept_that_is_killed_in_its_commit_leaves_the_work_for_the_next() {
     assert_eq!(chat.server.wait().unwrap().code(), None);
     assert_eq!(Client::at_work(&project).call("accept")["evidence"], "red-green");
 }
+
+#[test]
+fn heal_clears_no_folder_to_make_room_for_a_file() {
+    let project = red_project();
+    let mut chat = Client::at_work(&project);
+    project.sh("rm src/app.txt").exits(0);
+    project.write("src/app.txt/key.local", "ignored\n");
+    assert_has(&chat.call("heal")["error"], "src/app.txt is a folder now");
+    assert_eq!(project.read("src/app.txt/key.local"), "ignored\n");
+}
+
+#[test]
+fn a_subtask_that_needs_no_change_lands_with_its_reason_and_closes_with_its_parent() {
+    let subtasks = "- **Subtasks:**\n  - [ ] Look around\n  - [ ] Add the word\n<!-- RBP-TASKS-END";
+    let project = red_project_with("", &PLAN.replace("<!-- RBP-TASKS-END", subtasks));
+    project.write("tests/words_test.txt", "old\n").commit_all("Start green");
+    let mut chat = Client::start(&project);
+    assert_eq!(chat.call("next_task")["task"]["title"], "Look around");
+    assert_eq!(
+        chat.call_with("accept", json!({"unchanged": "Only reading"}))["verdict"],
+        "pending"
+    );
+    assert_eq!(chat.call("next_task")["task"]["title"], "Add the word");
+    project.write("tests/words_test.txt", "old\nhello\n").write("src/app.txt", "old hello\n");
+    assert_eq!(chat.call("accept")["evidence"], "red-green");
+    assert_eq!(chat.call("next_task")["complete"], true);
+}
+
+#[test]
+fn calls_that_are_piped_in_are_answered_in_order_however_long_the_tests_take() {
+    // Longer than the SDK waits once its input has ended.
+    let slow = "[ -e ../slept ] || { touch ../slept; sleep 6; }; sh runner.sh";
+    let project = red_project_with("", &PLAN.replace("sh runner.sh", slow));
+    let mut chat = Client::start(&project);
+    for (id, name) in [(1, "next_task"), (2, "sense")] {
+        chat.send(
+            &json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": name}}),
+        );
+    }
+    drop(chat.server.stdin.take());
+    assert_eq!(chat.receive()["result"]["structuredContent"]["task"]["key"], "greet");
+    assert_eq!(chat.receive()["result"]["structuredContent"]["verdict"], "refused");
+}

@@ -49,7 +49,13 @@ impl Session<'_> {
         let (repo, mut unseen) = (&self.checkout.repo, Vec::new());
         for change in back.iter().filter(|change| change.old.is_none()) {
             let file = repo.top.join(&change.path);
-            if file.symlink_metadata().is_ok_and(|found| found.is_file()) {
+            let Ok(found) = file.symlink_metadata() else { continue };
+            if found.is_dir() {
+                // Git would clear it to make room, ignored files and all.
+                let name = repo.project_path(&change.path);
+                return Err(Error::new(format!("{name} is a folder now, and not in the snapshot"))
+                    .help("move it away, and heal again"));
+            } else if found.is_file() {
                 let oid = repo.store_blob(&files::read_if_present(&file)?.unwrap_or_default())?;
                 unseen.push(Change { new: Some(Entry { mode: 0o100_644, oid }), ..change.clone() });
             }
