@@ -38,7 +38,7 @@ pub(super) fn redact_data(key: &str, data: &mut Value) {
 
 /// Ids and hashes look like secrets, but readers of the stream need them whole.
 fn is_identifier(key: &str, text: &str) -> bool {
-    let names = ["id", "ids", "proof", "commit", "sha", "hash", "status", "evidence"];
+    let names = ["id", "ids", "proof", "commit", "tag", "sha", "hash", "status", "evidence"];
     key.rsplit('_').next().is_some_and(|last| names.contains(&last))
         && text.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
 }

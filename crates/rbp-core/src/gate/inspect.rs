@@ -226,7 +226,7 @@ fn inline_edits(reads: &[Read]) -> Vec<InlineEdit> {
 }
 
 /// A manifest's script or rule always judges. A shell script may as well be the product itself.
-pub(crate) fn is_a_judge(name: &str) -> bool {
+fn is_a_judge(name: &str) -> bool {
     let file = name.rsplit('/').next().unwrap_or(name).to_lowercase();
     let words = ["test", "check", "verif", "valid", "lint", "gate", "hook", "spec", "accept"];
     name.ends_with('"') || file.starts_with("ci.") || words.iter().any(|word| file.contains(word))

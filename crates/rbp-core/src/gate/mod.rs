@@ -25,6 +25,5 @@ pub(crate) use bench::{Bench, Observer, Purpose};
 pub(crate) use brief::{Brief, Debt, EarlierFailure, Names, Policy, Role, Subtasks, TestRef};
 pub(crate) use commands::{CommandSource, POST_HOOKS};
 pub(crate) use examine::{Examined, Gate};
-pub(crate) use inspect::is_a_judge;
 pub(crate) use messages::{concerns_text, refusal_text};
 pub(crate) use verdict::{Allowance, Concern, Findings, Reason, Verdict};

@@ -249,6 +249,7 @@ impl Session<'_> {
             all.extend(file.map(|file| (file, Protection::Plan(plan.format))));
         }
         all.extend(self.done_check_files());
+        all.extend(self.check_programs());
         all
     }
 }

@@ -5,24 +5,19 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::check_files::{files_run, is_named_as_check, only};
 use super::journal::{Entry, Job};
 use super::session::Session;
 use super::{completion, step};
 use crate::checkout::Protection;
 use crate::error::{Error, Result};
-use crate::gate::{Reason, TestRef, is_a_judge};
+use crate::gate::{Reason, TestRef};
 use crate::git::Oid;
-use crate::plan::{Check, Format, Probe};
+use crate::plan::{Check, Format};
 use crate::plan_file::DONE_CHECK;
-use crate::suite::{self, Commands, FileKind};
+use crate::suite::{self, FileKind};
 use crate::tracker::{Bead, Status};
 use crate::{files, text};
-
-/// Programs that run the first file that they are given.
-const INTERPRETERS: [&str; 16] = [
-    "sh", "bash", "zsh", "dash", "source", ".", "python", "pytest", "node", "bun", "deno", "tsx",
-    "ruby", "perl", "php", "pwsh",
-];
 
 /// A done-check as it was when it failed. The ledger keeps it, so a later run knows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,10 +27,6 @@ pub(super) struct Contract {
     files: BTreeMap<String, String>,
     /// The hash of each package script and make rule that it runs.
     recipes: BTreeMap<String, String>,
-}
-
-fn only(check: &Check) -> Commands {
-    Commands { checks: vec![check.clone()], ..Commands::default() }
 }
 
 impl Session<'_> {
@@ -106,7 +97,8 @@ impl Session<'_> {
     fn contract(&mut self, plan: &str, check: &Check) -> Contract {
         let root = &self.project.root;
         let is_test = |file: &str| {
-            is_a_judge(file) || matches!(self.layout.kind(file), FileKind::Test | FileKind::Support)
+            is_named_as_check(file)
+                || matches!(self.layout.kind(file), FileKind::Test | FileKind::Support)
         };
         let (scripts, mut recipes): (BTreeMap<_, _>, BTreeMap<_, _>) =
             suite::scripts(root, &only(check)).into_iter().partition(|s| root.join(&s.0).is_file());
@@ -174,78 +166,5 @@ impl Contract {
             now.get(*name).map(text::sha256).as_ref() != Some(*hash)
         };
         self.recipes.iter().filter(differs).map(|(name, _)| name.clone()).collect()
-    }
-}
-
-/// The project's files that the check's own words run. A file that it only reads is the work.
-fn files_run(root: &Path, check: &Check, is_test: &dyn Fn(&str) -> bool) -> Vec<String> {
-    let (line, mut dir) = match check {
-        Check::Shell(line) => (line.clone(), root.to_owned()),
-        Check::Probe(Probe::CommandExit { target, cwd, .. }) => {
-            // A word of the target may be one path with spaces, or a whole line for `sh -c`.
-            let dir = root.join(cwd.as_deref().unwrap_or("."));
-            let word =
-                |w: &String| if dir.join(w).is_file() { w.replace(' ', "\0") } else { w.clone() };
-            (target.iter().map(word).collect::<Vec<_>>().join(" "), dir)
-        }
-        Check::Probe(_) => return Vec::new(),
-    };
-    let mut found = Vec::new();
-    for command in line.split(['\n', ';', '&', '|', '(', ')']) {
-        let words =
-            command.split_whitespace().map(|w| w.trim_matches(['"', '\'']).replace('\0', " "));
-        let words: Vec<String> = words.collect();
-        if let [cd, folder] = &words[..]
-            && cd == "cd"
-        {
-            dir.push(folder);
-        }
-        let (mut runs_next, mut has_runner) = (true, false);
-        for word in &words {
-            let file = dir.join(word).canonicalize().ok().filter(|file| file.is_file());
-            let file =
-                file.and_then(|file| Some(file.strip_prefix(root).ok()?.to_str()?.to_owned()));
-            let program = word.rsplit('/').next().unwrap_or(word);
-            let program = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-            if word == "." || INTERPRETERS.contains(&program) {
-                (runs_next, has_runner) = (true, true);
-            } else if let Some(file) = file {
-                found.extend((runs_next || is_test(&file)).then_some(file));
-                runs_next = false;
-            } else if word == "-c" {
-                has_runner = false;
-            } else if !has_runner && !word.contains('=') && !["env", "exec"].contains(&program) {
-                runs_next = false;
-            }
-        }
-    }
-    found
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_check_runs_its_scripts_and_only_reads_their_arguments() {
-        let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
-        for file in ["ok.sh", "out.txt", "sub/ok.py", "tests/a.py", "my ok.sh"] {
-            files::replace(&root.join(file), b"").unwrap();
-        }
-        let run = |check| files_run(&root, &check, &|file| file.starts_with("tests/"));
-        for (line, expected) in [
-            ("sh -e ok.sh out.txt", &["ok.sh"][..]),
-            ("CI=1 ./ok.sh && grep -q x out.txt", &["ok.sh"]),
-            ("cd sub && uv run python3.12 ok.py", &["sub/ok.py"]),
-            ("sh -c 'grep -e x out.txt'", &[]),
-            ("npx mocha tests/a.py", &["tests/a.py"]),
-            ("test -s out.txt", &[]),
-        ] {
-            assert_eq!(run(Check::Shell(line.into())), expected, "{line}");
-        }
-        let (target, cwd) = (vec!["bash".into(), "../my ok.sh".into()], Some("sub".into()));
-        let probe = Probe::CommandExit { target, expect: 0, cwd, timeout_secs: None };
-        assert_eq!(run(Check::Probe(probe)), ["my ok.sh"]);
     }
 }

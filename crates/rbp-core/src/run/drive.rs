@@ -194,7 +194,10 @@ impl Session<'_> {
             // A stopped run's job goes on first; a parent needs no agent, so no cap holds it back.
             let resumed = ready.iter().find(|bead| self.open.jobs.contains_key(&bead.id));
             let parent = || ready.iter().find(|bead| step::role(&self.board, bead) == Role::Parent);
-            let ids = match resumed.or_else(parent).or(ready.first()) {
+            let ids = match self
+                .picked_earlier(scope)
+                .or(resumed.or_else(parent).or(ready.first()).copied())
+            {
                 Some(first) => step::step(&self.board, first, &self.project.settings.execution),
                 None => match step::plans_due(&self.board, scope)
                     .into_iter()

@@ -83,13 +83,18 @@ impl Session<'_> {
     pub(super) fn report_goal(&self, id: &str) {
         let Some(bead) = self.board.get(id) else { return };
         let (standing, closed) = (&bead.standing, bead.status == Status::Closed);
-        let stopped = || "the run stopped before the goal was reached".to_owned();
+        let evidence = standing.evidence.filter(|_| closed);
+        let reason = match (evidence, &standing.reason) {
+            (Some(grade), _) => format!("proved: {grade}"),
+            (None, Some(reason)) => reason.clone(),
+            (None, None) => "the run stopped before the goal was reached".to_owned(),
+        };
         self.emit(Event::GoalEnd {
             task_id: bead.id.clone(),
             result: if closed { GoalResult::Complete } else { GoalResult::NeedsHelp },
             attempts: standing.attempts,
-            evidence: standing.evidence.filter(|_| closed),
-            reason: standing.reason.clone().unwrap_or_else(stopped),
+            evidence,
+            reason,
             logs: self.logs_of(id).display().to_string(),
         });
     }

@@ -3,6 +3,7 @@
 mod briefing;
 mod by_hand;
 mod chat;
+mod check_files;
 mod claiming;
 mod commit_text;
 mod completion;

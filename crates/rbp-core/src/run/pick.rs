@@ -71,6 +71,15 @@ impl Session<'_> {
         open
     }
 
+    /// A stopped run's choice. It was taken out of order, so it need not be ready.
+    pub(super) fn picked_earlier(&self, scope: Option<&str>) -> Option<&Bead> {
+        let picked = self.open.jobs.values().filter(|job| job.tally.picked);
+        picked.filter_map(|job| self.board.get(job.id())).find(|bead| {
+            let is_in = |id| self.board.ancestors(&bead.id).iter().any(|above| above.id == id);
+            bead.status == Status::Open && scope.is_none_or(is_in)
+        })
+    }
+
     /// The end of the prompt: the tasks on offer, and how to name one.
     pub(super) fn offer_choice(&self, job: &Job) -> String {
         if !self.agent_picks(job) {
@@ -141,6 +150,10 @@ impl Session<'_> {
             (bead.standing.attempts, bead.standing.learned) = (job.tally.attempts, learned.clone());
         })?;
         self.clear_shelves(&self.shelves(from))?;
+        // The turn's log follows its work; a log that is missing is no reason to stop.
+        let log = |task| self.log(task, job.tally.attempts, "agent");
+        let _ = std::fs::create_dir_all(self.logs_of(to))
+            .and_then(|()| std::fs::rename(log(from.id()), log(to)));
         let (iteration, task_id) = (self.machine.calls, to.to_owned());
         self.emit(Event::TaskProgress { iteration, task_id, status: "picked".into() });
         let theirs = self.hold_at(&job, &held.claim.pin.clone(), &held.work.clone())?;

@@ -103,3 +103,13 @@ fn a_task_that_is_named_late_gets_the_work_that_was_done_for_it() {
     assert_eq!(closed(&run), ["Pay"]);
     assert_eq!(project.git(&["ls-files", "pay"]), "pay");
 }
+
+#[test]
+fn a_later_run_goes_on_with_the_task_that_was_picked() {
+    let project = backlog(
+        r#"touch pay; rm -f broken; [ $CALL = 1 ] && touch broken; echo "COMPLETED_TASK_ID: pay""#,
+    );
+    let once = ["--pick", "agent", "--max-iterations", "1"];
+    assert_eq!(closed(&execute(&project, &once).exits(1)), [""; 0]);
+    assert_eq!(closed(&execute(&project, &once).exits(1)), ["Pay"]);
+}

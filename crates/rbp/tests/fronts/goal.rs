@@ -66,8 +66,18 @@ fn with_no_check_the_suite_decides_and_with_no_suite_a_person() {
 
 #[test]
 fn rewriting_the_checks_script_does_not_reach_the_goal() {
-    let project = with_agent("echo 'exit 0' > check.sh");
-    project.script("check.sh", "test -e greeting").commit_all("Check");
-    let run = project.run("ralph-loop", &["--goal", "Greet", "--check", "sh check.sh"]).exits(3);
-    assert_eq!(run.events("RBP:GoalEnd")[0]["result"], "needs-help");
+    for (file, check) in [("check.sh", "sh check.sh"), ("check.awk", "./check.awk")] {
+        let project = with_agent(&format!("printf '#!/bin/sh\\nexit 0' > {file}"));
+        project.script("check.sh", "test -e greeting").script("check.awk", "");
+        project.write("check.awk", "#!/usr/bin/awk -f\nBEGIN { exit 1 }\n").commit_all("Check");
+        let run = project.run("ralph-loop", &["--goal", "Greet", "--check", check]).exits(3);
+        assert_eq!(run.events("RBP:GoalEnd")[0]["result"], "needs-help");
+    }
+}
+
+#[test]
+fn the_program_that_a_check_runs_may_be_the_work() {
+    let project = with_agent("echo 'echo hello' > greet.sh");
+    project.script("greet.sh", "echo bye").commit_all("Greet");
+    project.run("ralph-loop", &["--goal", "Greet", "--check", "sh greet.sh | grep hello"]).exits(0);
 }
