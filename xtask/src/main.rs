@@ -2,6 +2,8 @@
 
 mod bench;
 mod demo;
+mod dist;
+mod generate;
 mod shell;
 
 use std::process::ExitCode;
@@ -15,12 +17,18 @@ enum Job {
     Demo(demo::Demo),
     /// Measure the speed targets, as ratios within one run
     Bench(bench::Bench),
+    /// Write the JSON Schemas in docs/schemas again, from the types
+    Generate,
+    /// Pack the binaries, completions, man pages and schemas into one archive
+    Dist(dist::Dist),
 }
 
 fn main() -> ExitCode {
     let result = match Job::parse() {
         Job::Demo(demo) => demo.run(),
         Job::Bench(bench) => bench.run(),
+        Job::Generate => generate::schemas(&shell::workspace().join("docs/schemas")),
+        Job::Dist(dist) => dist.run(),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

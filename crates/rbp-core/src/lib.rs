@@ -21,7 +21,9 @@ mod preflight;
 mod process;
 mod project;
 mod proof;
+mod report;
 mod run;
+mod schemas;
 mod sequencer;
 mod specs;
 mod sprint;
@@ -43,6 +45,7 @@ pub use plan::{Check, Format, Plan, Probe, Reading, Task, Tier};
 pub use plan_file::PlanInput;
 pub use planner::SetUp;
 pub use project::{Options, Project};
+pub use report::Reporter;
 pub use run::Goal;
 pub use run::{ActiveRun, Pruned};
 pub use run::{Chat, ChatTask, Healed, NextTask, Snapshot};
@@ -51,6 +54,7 @@ pub use run::{
     VerifyRequest,
 };
 pub use run::{Forecast, ForecastCommand, ForecastTask, Stall, SuiteNow};
+pub use schemas::schemas;
 pub use sequencer::{Phase, PhaseTask, Sequence};
 pub use sprint::Drafted;
 pub use status::{Overview, State, TaskStatus};

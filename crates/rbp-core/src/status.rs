@@ -63,12 +63,7 @@ impl Project {
         // Asked first: a run that ends in between must not look stopped with work left.
         let run = self.state.as_deref().and_then(ActiveRun::find);
         let board = Board::new(tracker::open(self, false)?.load()?);
-        let state = match &run {
-            Some(run) if run.stuck => State::Stuck,
-            Some(_) => State::Running,
-            None => state(&board),
-        };
-        Ok(Overview { run, ..Overview::of(&board, state) })
+        Ok(Overview::during(&board, run))
     }
 }
 
@@ -86,6 +81,15 @@ fn state(board: &Board) -> State {
 }
 
 impl Overview {
+    pub(crate) fn during(board: &Board, run: Option<ActiveRun>) -> Self {
+        let state = match &run {
+            Some(run) if run.stuck => State::Stuck,
+            Some(_) => State::Running,
+            None => state(board),
+        };
+        Self { run, ..Self::of(board, state) }
+    }
+
     pub(crate) fn of(board: &Board, state: State) -> Self {
         let ready: std::collections::HashSet<_> = board.ready(None).iter().map(|b| &b.id).collect();
         let mut overview =

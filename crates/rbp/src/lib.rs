@@ -9,5 +9,6 @@ pub mod looping;
 pub mod mcp;
 pub mod modes;
 pub mod output;
+pub mod page;
 pub mod view;
 pub mod watch;

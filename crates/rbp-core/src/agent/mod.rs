@@ -11,6 +11,7 @@ mod opencode;
 mod progress;
 mod prompt;
 mod reader;
+mod retell;
 #[cfg(test)]
 mod tests;
 mod tiers;
@@ -19,5 +20,6 @@ mod turn;
 pub(crate) use cli::{CommandLine, check, chosen, command_line};
 pub(crate) use prompt::{DEFAULT_PROMPT, Prompt, PromptTask, tagged};
 pub(crate) use reader::Reader;
+pub(crate) use retell::retell;
 pub use turn::Usage;
 pub(crate) use turn::{Agent, AgentOutcome, Turn, TurnEnd};

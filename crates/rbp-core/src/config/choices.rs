@@ -63,6 +63,11 @@ choice!(pub(crate) AgentName {
     Opencode = "opencode",
 });
 
+impl AgentName {
+    pub const ALL: [Self; 5] =
+        [Self::Claude, Self::Codex, Self::Gemini, Self::Copilot, Self::Opencode];
+}
+
 choice!(pub(crate) TrackerChoice {
     Auto = "auto",
     Bd = "bd",

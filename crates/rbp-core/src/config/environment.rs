@@ -53,6 +53,14 @@ pub(crate) fn session_id() -> &'static str {
     })
 }
 
+/// Whether a person started this tool at a terminal, on a desktop.
+pub(crate) fn is_watched() -> bool {
+    let signs: &[&str] =
+        if cfg!(target_os = "macos") { &["TERM_PROGRAM"] } else { &["DISPLAY", "WAYLAND_DISPLAY"] };
+    let on_a_desktop = signs.iter().any(|name| variable(name).is_some());
+    has_screen() && on_a_desktop && std::io::IsTerminal::is_terminal(&std::io::stderr())
+}
+
 /// Whether a browser would open in front of a person.
 pub(crate) fn has_screen() -> bool {
     let set = |name| variable(name).is_some();

@@ -14,5 +14,6 @@ pub use choices::Grade;
 pub(crate) use choices::{AgentName, Pick, Sandbox, StepSize, TestChanges, TrackerChoice};
 pub(crate) use load::{Sources, load};
 pub(crate) use settings::*;
+pub(crate) use slot::Slots;
 
 pub(crate) const FILE_NAME: &str = "rbp-config.yaml";

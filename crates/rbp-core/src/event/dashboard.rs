@@ -1,24 +1,54 @@
-//! Starts PAI's dashboard for a run, where it is installed and not up yet.
+//! Shows a run in the browser: on PAI's dashboard where it is installed, or else on rbp's own page.
 
 use std::io::{Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::pai;
 use crate::config::{Observability, environment};
 use crate::error::{Error, Result};
-use crate::process::Program;
+use crate::process::{Program, Stream};
+use crate::project::Project;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const ANSWER_TIME: Duration = Duration::from_secs(1);
 
-pub(super) fn launch(settings: &Observability) -> Result<()> {
-    let wanted = settings.enabled && settings.auto_launch;
-    let Some(manager) = wanted.then(pai::manager).flatten() else { return Ok(()) };
+pub(super) fn launch(project: &Project) -> Result<()> {
+    let settings = &project.settings.observability;
+    if !(settings.enabled && settings.auto_launch) {
+        return Ok(());
+    }
+    match pai::manager() {
+        Some(manager) => start_dashboard(&manager, settings),
+        None if environment::is_watched() => serve_page(&project.root),
+        None => Ok(()),
+    }
+}
+
+/// The server is a process of its own, so the loop's memory does not grow with the page. It ends
+/// when its stdin closes, which it does however the run ends.
+fn serve_page(root: &Path) -> Result<()> {
+    let failed = |cause| Error::new(format!("cannot serve the status page: {cause}"));
+    let program = std::env::current_exe().map_err(failed)?.with_file_name("ralph-status");
+    let flags = ["--serve", "--tethered", "--format=text", "-C"];
+    let server = Program::new(program).args(flags).arg(root).tethered();
+    let serve = move || {
+        server.stream(&mut |stream, said| {
+            // The address is all that it prints there, and in one piece.
+            if stream == Stream::Stdout {
+                let _ = browse(String::from_utf8_lossy(said).trim());
+            }
+        })
+    };
+    std::thread::Builder::new().spawn(serve).map(drop).map_err(failed)
+}
+
+fn start_dashboard(manager: &Path, settings: &Observability) -> Result<()> {
     if is_up(settings.server_port) {
         return Ok(());
     }
-    detach(&manager, "start")?;
+    detach(manager, "start")?;
     let started = Instant::now();
     while !is_up(settings.server_port) {
         if started.elapsed() > PATIENCE {
@@ -30,10 +60,13 @@ pub(super) fn launch(settings: &Observability) -> Result<()> {
         std::thread::sleep(Duration::from_millis(100));
     }
     if environment::has_screen() {
-        let opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-        detach(opener, &format!("http://localhost:{}", settings.dashboard_port))?;
+        browse(&format!("http://localhost:{}", settings.dashboard_port))?;
     }
     Ok(())
+}
+
+fn browse(address: &str) -> Result<()> {
+    detach(if cfg!(target_os = "macos") { "open" } else { "xdg-open" }, address)
 }
 
 /// Starts a program that outlives the run, and so must hold none of its pipes.

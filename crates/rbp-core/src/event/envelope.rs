@@ -1,6 +1,7 @@
 //! The wrapping that PAI's dashboard reads.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -15,17 +16,19 @@ pub(super) struct Origin {
     pub cwd: String,
 }
 
-#[derive(Serialize)]
-struct Envelope<'a> {
+/// One event, as `ralph-loop` and `ralph-execute` print it.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Envelope<'a> {
     source_app: &'a str,
     session_id: &'a str,
     hook_event_type: &'a str,
     payload: Payload<'a>,
+    /// Milliseconds since 1970.
     timestamp: i64,
     timestamp_pst: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Payload<'a> {
     session_id: &'a str,
     cwd: &'a str,

@@ -14,7 +14,9 @@ use crate::error::{Error, OrCannot, Result};
 use crate::process::Program;
 use crate::project::Project;
 
-/// Past this many bytes `events.jsonl` becomes `events.old.jsonl`, and a new one begins.
+/// In the state folder, the older first.
+pub(crate) const HISTORY_FILES: [&str; 2] = ["events.old.jsonl", "events.jsonl"];
+/// Past this many bytes the newer file becomes the older, and a new one begins.
 const HISTORY_LIMIT: u64 = 4 << 20;
 
 /// What a tool does with each event, once it is redacted.
@@ -62,7 +64,7 @@ impl Stream {
         let starts = matches!(event, Event::LoopStart { .. });
         // The dashboard shows only what is written after it starts.
         let mut results = vec![match starts {
-            true => dashboard::launch(&self.project.settings.observability),
+            true => dashboard::launch(&self.project),
             false => Ok(()),
         }];
         let mut state = self.state();
@@ -84,9 +86,9 @@ impl Stream {
 
     fn keep(&self, line: &str) -> Result<()> {
         let Some(state) = &self.project.state else { return Ok(()) };
-        let file = state.join("events.jsonl");
+        let [old, file] = HISTORY_FILES.map(|name| state.join(name));
         if fs::metadata(&file).is_ok_and(|file| file.len() > HISTORY_LIMIT) {
-            fs::rename(&file, state.join("events.old.jsonl")).or_cannot("rename", &file)?;
+            fs::rename(&file, old).or_cannot("rename", &file)?;
         }
         append::private(&file, line)
     }

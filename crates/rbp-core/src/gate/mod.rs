@@ -26,4 +26,4 @@ pub(crate) use brief::{Brief, Debt, EarlierFailure, Names, Policy, Role, Subtask
 pub(crate) use commands::{CommandSource, POST_HOOKS};
 pub(crate) use examine::{Examined, Gate};
 pub(crate) use messages::{concerns_text, refusal_text};
-pub(crate) use verdict::{Allowance, Concern, Findings, Reason, Verdict};
+pub(crate) use verdict::{Allowance, Concern, Counts, Findings, Reason, StepResult, Verdict};

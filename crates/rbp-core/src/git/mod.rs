@@ -4,6 +4,7 @@ mod commit;
 mod history;
 mod index;
 mod kept;
+mod patch;
 mod refs;
 mod status;
 mod trees;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use commit::Committed;
 pub(crate) use index::Index;
 pub(crate) use kept::UNPROVED;
+pub(crate) use patch::Patch;
 pub(crate) use refs::Head;
 pub(crate) use trees::{Change, Entry};
 

@@ -48,7 +48,7 @@ impl Pipes {
         }
         command.stdout(out_end).stdin(Stdio::null());
         let mut stdin = None;
-        if !input.is_empty() {
+        if hold_stdin || !input.is_empty() {
             let (in_end, writer) = io::pipe()?;
             rustix::io::ioctl_fionbio(&writer, true)?;
             command.stdin(in_end);

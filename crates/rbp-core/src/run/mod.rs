@@ -41,6 +41,7 @@ pub use forecast::{Forecast, ForecastCommand, ForecastTask, Stall, SuiteNow};
 pub use goal::Goal;
 pub use monitor::ActiveRun;
 pub use prune::Pruned;
-pub(crate) use session::bookkeeping;
+pub(crate) use session::{bookkeeping, log_file};
+pub(crate) use summary::next_steps;
 pub use verify::{Replay, Verification, VerifiedProof, VerifyRequest};
 pub(crate) use visit::{Question, Visit};

@@ -1,7 +1,7 @@
 //! What a tool holds while it has the project's lock: the ledger, the tracker and the checkout.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::journal::{Entry, Stage, Unfinished};
@@ -62,6 +62,15 @@ pub(super) fn state_of(repo: &Repo) -> PathBuf {
 pub(super) fn place_of(repo: &Repo) -> String {
     let worktree = repo.git_dir.strip_prefix(&repo.common_dir).unwrap_or(&repo.git_dir);
     format!("{}:{}", worktree.display(), repo.prefix.display()).trim_end_matches(':').to_owned()
+}
+
+/// One attempt's logs are `<task>/<attempt>-agent.log` and `<task>/<attempt>-tests.log`.
+pub(crate) fn log_file(state: &Path, task: &str, attempt: u32, what: &str) -> PathBuf {
+    logs_of(state, task).join(format!("{attempt}-{what}.log"))
+}
+
+fn logs_of(state: &Path, task: &str) -> PathBuf {
+    state.join("logs").join(text::file_safe(task))
 }
 
 /// Paths that are never a task's work, relative to the project.
@@ -209,13 +218,12 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// One attempt's logs are `<task>/<attempt>-agent.log` and `<task>/<attempt>-tests.log`.
     pub fn log(&self, task: &str, attempt: u32, what: &str) -> PathBuf {
-        self.logs_of(task).join(format!("{attempt}-{what}.log"))
+        log_file(&self.state, task, attempt, what)
     }
 
     pub fn logs_of(&self, task: &str) -> PathBuf {
-        self.state.join("logs").join(text::file_safe(task))
+        logs_of(&self.state, task)
     }
 
     pub fn with_gate<T>(

@@ -23,6 +23,7 @@ pub(crate) use forgery::forgeries;
 pub(crate) use inline::inline_tests;
 pub(crate) use layout::{FileKind, Layout, same_stem};
 pub(crate) use marks::expected_failure_marks;
+pub(crate) use output::without_escapes;
 pub(crate) use report::{Broken, Commands, Outcome, Report, Step, StepKind, Test};
 pub(crate) use run::{RunOptions, run};
 pub(crate) use scripts::scripts;

@@ -108,7 +108,7 @@ impl Lines<'_> {
 }
 
 /// `text` without terminal escape sequences, or control characters but newline and tab.
-pub(super) fn without_escapes(text: &str) -> Cow<'_, str> {
+pub(crate) fn without_escapes(text: &str) -> Cow<'_, str> {
     let unwanted = |c: char| c.is_control() && c != '\n' && c != '\t';
     if !text.contains(unwanted) {
         return Cow::Borrowed(text);

@@ -17,3 +17,26 @@ pub mod show_active_task;
 pub mod spec_to_beads;
 pub mod story_to_beads;
 pub mod verify_proof;
+
+/// Every binary's command line.
+pub fn commands() -> Vec<clap::Command> {
+    use clap::CommandFactory;
+    vec![
+        close_with_proof::CloseWithProof::command(),
+        emit_event::EmitEvent::command(),
+        ralph_attempt::RalphAttempt::command(),
+        ralph_execute::RalphExecute::command(),
+        ralph_loop::RalphLoop::command(),
+        ralph_plan::RalphPlan::command(),
+        ralph_status::RalphStatus::command(),
+        rbp_install::RbpInstall::command(),
+        rbp_mcp::RbpMcp::command(),
+        rbp_validate::RbpValidate::command(),
+        save_progress_to_beads::SaveProgressToBeads::command(),
+        sequencer::Sequencer::command(),
+        show_active_task::ShowActiveTask::command(),
+        spec_to_beads::SpecToBeads::command(),
+        story_to_beads::StoryToBeads::command(),
+        verify_proof::VerifyProof::command(),
+    ]
+}

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use rbp::args::ralph_status::RalphStatus;
-use rbp::{common, output, view};
+use rbp::{common, output, page, view};
 use rbp_core::{Exit, Result};
 
 fn main() -> ExitCode {
@@ -10,14 +10,20 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &RalphStatus) -> Result<Exit> {
+    let project = args.common.project(&[])?;
     if let Some(interval) = args.watch.map(std::time::Duration::from_secs) {
-        return rbp::watch::log(&args.common.project(&[])?, interval, args.common.json());
+        return rbp::watch::log(&project, interval, args.common.json());
     }
-    let overview = args.common.project(&[])?.status()?;
-    if args.common.json() {
-        output::json(&overview);
+    if let Some(port) = args.serve {
+        page::serve(project.reporter()?, port, args.tethered, args.common.json())?;
+    } else if let Some(file) = &args.html {
+        page::save(&project.reporter()?, file)?;
+    } else if args.markdown {
+        output::line(&project.reporter()?.markdown());
+    } else if args.common.json() {
+        output::json(&project.status()?);
     } else {
-        output::line(&view::status::tree(&overview));
+        output::line(&view::status::tree(&project.status()?));
     }
     Ok(Exit::Done)
 }

@@ -1,0 +1,46 @@
+//! The end of an attempt's log, as text that is safe to show.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+
+use crate::project::Project;
+use crate::{agent, event, run, suite, text};
+
+/// Most of an agent CLI's log is tool output, which is not shown.
+const READ: u64 = 256 << 10;
+const SHOWN: usize = 16 << 10;
+
+pub(super) fn agent(project: &Project, task: &str, attempt: u32) -> String {
+    shown(&agent::retell(&end_of(project, task, attempt, "agent").unwrap_or_default()))
+}
+
+pub(super) fn tests(project: &Project, task: &str, attempt: u32) -> String {
+    shown(&end_of(project, task, attempt, "tests").unwrap_or_default())
+}
+
+fn end_of(project: &Project, task: &str, attempt: u32, what: &str) -> Option<String> {
+    let path = run::log_file(project.state.as_ref()?, task, attempt, what);
+    let skipped =
+        path.symlink_metadata().ok().filter(|file| file.is_file())?.len().saturating_sub(READ);
+    let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(skipped)).ok()?;
+    file.take(READ).read_to_end(&mut bytes).ok()?;
+    let log = String::from_utf8_lossy(&bytes);
+    Some(if skipped > 0 { whole_lines(&log) } else { &log }.to_owned())
+}
+
+/// Secrets are taken out before the last cut, which could part one from its name.
+fn shown(log: &str) -> String {
+    let clean = event::redact(&suite::without_escapes(log));
+    match text::tail(&clean, SHOWN) {
+        end if end.len() < clean.len() => {
+            format!("[earlier output is left out]\n{}", whole_lines(end))
+        }
+        all => all.to_owned(),
+    }
+}
+
+/// Without the first line, which was cut, unless it is the only one.
+fn whole_lines(end: &str) -> &str {
+    end.split_once('\n').map(|(_, rest)| rest).filter(|rest| !rest.is_empty()).unwrap_or(end)
+}

@@ -1,0 +1,164 @@
+//! The whole project at a glance: small enough to send again every second or two.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use super::history::Run;
+use super::logs;
+use super::records::Records;
+use crate::agent::Usage;
+use crate::event::NextStep;
+use crate::run;
+use crate::status::{Overview, State, TaskStatus};
+use crate::text::shell_quote;
+use crate::tracker::{Bead, Status};
+
+const MOST_RUNS: usize = 20;
+
+#[derive(Serialize)]
+pub(super) struct Report {
+    pub project: String,
+    pub state: State,
+    pub trouble: Option<String>,
+    pub attention: Vec<NextStep>,
+    /// Plans, tasks and subtasks, in plan order.
+    pub rows: Vec<Row>,
+    pub usage: Usage,
+    /// The latest runs in which an agent was called, oldest first.
+    pub runs: Vec<Run>,
+    pub live: Vec<Live>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Row {
+    #[serde(flatten)]
+    pub task: TaskStatus,
+    pub plan: bool,
+    pub depth: usize,
+    pub depends_on: Vec<String>,
+    pub after: Vec<String>,
+    pub usage: Usage,
+    /// The number of tests that went red to green.
+    pub red_green: usize,
+    /// The proof that it names is missing or edited.
+    pub doubted: bool,
+}
+
+/// An attempt that is going on.
+#[derive(Serialize)]
+pub(super) struct Live {
+    task: String,
+    attempt: u32,
+    start: i64,
+    testing: bool,
+    output: String,
+}
+
+impl Report {
+    pub fn of(records: &Records) -> Self {
+        let (project, running) = (&records.project, records.run.is_some());
+        let overview = Overview::during(&records.board, records.run.clone());
+        let state = overview.state;
+        let rows = rows(records, overview);
+        let mut usage = Usage::default();
+        rows.iter().for_each(|row| usage.add(&row.usage));
+        let runs = runs(records, running);
+        let at_work = runs.iter().flat_map(|run| &run.turns).filter(|turn| turn.end.is_none());
+        let live = at_work.map(|turn| {
+            let testing = turn.judged.is_some();
+            let log = if testing { logs::tests } else { logs::agent };
+            let (task, attempt) = (turn.task.clone(), turn.attempt);
+            Live { output: log(project, &task, attempt), task, attempt, start: turn.start, testing }
+        });
+        let folder = || project.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self {
+            project: project.settings.project.name.clone().unwrap_or_else(folder),
+            trouble: records.trouble.clone(),
+            attention: attention(records, running),
+            live: live.collect(),
+            state,
+            rows,
+            usage,
+            runs,
+        }
+    }
+}
+
+fn attention(records: &Records, running: bool) -> Vec<NextStep> {
+    let board = &records.board;
+    let doubts = board.iter().filter_map(|bead| {
+        Some(NextStep {
+            task_id: Some(bead.id.clone()),
+            why: format!("{}: {}", bead.title, records.doubt(bead)?),
+            command: format!("verify-proof {}", shell_quote(&bead.id)),
+        })
+    });
+    let mut steps: Vec<_> = doubts.collect();
+    steps.extend(records.run.iter().filter(|run| run.stuck).map(|run| NextStep {
+        task_id: None,
+        why: format!("{} holds the project, and shows no sign of life", run.tool),
+        command: "ralph-loop --cancel".into(),
+    }));
+    let last = records.history.runs.last().filter(|_| !running);
+    let resume = |why| NextStep { task_id: None, why, command: "ralph-loop".into() };
+    let mut stopped = last.and_then(|run| match (&run.error, run.status) {
+        (Some(error), _) => Some(resume(format!("the last run failed: {error}"))),
+        (None, None) => Some(resume("the last run was cut off; it can be resumed".into())),
+        (None, Some(_)) => None,
+    });
+    stopped.take_if(|_| board.iter().all(|bead| bead.status == Status::Closed));
+    // What is ready or in progress is the loop's own business while it runs or waits to be resumed.
+    let loop_has_it = running || stopped.is_some();
+    let is_claimed = |id: &str| board.get(id).is_some_and(|bead| bead.status == Status::InProgress);
+    steps.extend(stopped);
+    let next = run::next_steps(board, None);
+    let for_a_person =
+        |step: &&NextStep| !(loop_has_it && step.task_id.as_deref().is_none_or(is_claimed));
+    steps.extend(next.iter().filter(for_a_person).cloned());
+    steps
+}
+
+fn rows(records: &Records, overview: Overview) -> Vec<Row> {
+    let mut tasks: Vec<_> = overview.plans.into_iter().chain(overview.tasks).collect();
+    tasks.sort_by_key(|task| task.outline);
+    let mut paid = HashSet::new();
+    let row = |(task, bead): (TaskStatus, &Bead)| {
+        let proof = records.proof(bead);
+        // The subtasks of one phase share their turns, so each of their proofs has the whole cost.
+        let proved = proof
+            .filter(|proof| {
+                let Usage { input_tokens, output_tokens, cost_usd } = proof.usage;
+                paid.insert((&proof.start, input_tokens, output_tokens, cost_usd.map(f64::to_bits)))
+                    || records.history.turns_of(&bead.id).next().is_some()
+            })
+            .map(|proof| proof.usage);
+        // Events also know of parked and retried attempts, but are not kept for ever.
+        let mut seen = Usage::default();
+        records.history.turns_of(&bead.id).for_each(|turn| seen.add(&turn.usage));
+        let is_more =
+            |usage: &Usage| (usage.tokens(), usage.cost_usd) > (seen.tokens(), seen.cost_usd);
+        Row {
+            plan: bead.plan.is_some(),
+            depth: task.outline.1,
+            depends_on: bead.depends_on.clone(),
+            after: bead.after.clone(),
+            usage: proved.filter(is_more).unwrap_or(seen),
+            red_green: proof.map_or(0, |proof| proof.findings.red_green.len()),
+            doubted: records.doubt(bead).is_some(),
+            task,
+        }
+    };
+    tasks.into_iter().zip(records.board.iter()).map(row).collect()
+}
+
+fn runs(records: &Records, running: bool) -> Vec<Run> {
+    let newest_first = records.history.runs.iter().rev();
+    let worked = newest_first.filter(|run| !run.turns.is_empty() || run.waiting.is_some());
+    let mut runs: Vec<_> = worked.take(MOST_RUNS).cloned().collect();
+    runs.reverse();
+    if !running {
+        runs.last_mut().into_iter().for_each(Run::stop);
+    }
+    runs
+}

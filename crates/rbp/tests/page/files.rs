@@ -1,0 +1,66 @@
+use pulldown_cmark::{Event, Options, Parser, Tag};
+use rbp_testkit::TestProject;
+use serde_json::Value;
+
+use crate::shop::*;
+
+#[test]
+fn the_html_file_holds_every_task_and_no_text_can_end_its_data() {
+    let project = after_a_night();
+    project.run("ralph-status", &["--html", "../night.html"]).exits(0);
+    let html = project.read("../night.html");
+    assert!(!html.contains("<img") && !html.contains(SECRET) && !html.contains(" src=\""));
+    let data = html.split_once("id=\"data\">").unwrap().1.split_once("</script>").unwrap().0;
+    let data: Value = serde_json::from_str(data).unwrap();
+    let cart = &data["rows"][1];
+    assert_eq!(cart["title"], format!("Cart {MARKUP}"));
+    assert_eq!(data["details"][cart["id"].as_str().unwrap()], Served::new(&project).task("cart"));
+
+    assert_eq!(project.run("ralph-status", &["--html", "-"]).exits(0).stdout.trim_end(), html);
+    project
+        .run("ralph-status", &["--html", "no/such.html"])
+        .exits(2)
+        .says("cannot write no/such.html");
+    project.run("ralph-status", &["--html", "-", "--markdown"]).exits(2);
+}
+
+#[test]
+fn titles_and_test_names_stay_text_in_the_markdown_summary() {
+    let summary = after_a_night().run("ralph-status", &["--markdown"]).exits(0);
+    let summary = summary
+        .says("**2 of 3 tasks closed**, 1 **parked**.")
+        .says("| closed: red-green | 1 | 2 |  |");
+    let (mut code, mut rest, mut cells) = (Vec::new(), String::new(), 0);
+    for event in Parser::new_ext(&summary.stdout, Options::all()) {
+        match event {
+            Event::Code(text) => code.push(text.to_string()),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => rest += &text,
+            Event::Start(Tag::TableCell) => cells += 1,
+            Event::Start(Tag::Link { .. } | Tag::Image { .. }) => panic!("{}", summary.stdout),
+            _ => {}
+        }
+    }
+    assert_eq!(cells, 4 * 5);
+    for wanted in [
+        MARKUP,
+        "| `c` [d](http://localhost/) **e** @f closes #1",
+        "<i>cart",
+        "tests/start.sh",
+        "--retry",
+    ] {
+        assert!(code.iter().any(|text| text.contains(wanted)), "{wanted} in {code:#?}");
+    }
+    for unwanted in ["<img", "<i>", "@f", "#1"] {
+        assert!(!rest.contains(unwanted), "{unwanted} in {rest}");
+    }
+}
+
+#[test]
+fn the_summary_of_a_thousand_tasks_fits_in_a_pull_request() {
+    let project = TestProject::new();
+    let task = |n| format!("- [ ] Task {n}, with a title as long as people make them\n");
+    project.write("plan.md", (1..=1000).map(task).collect::<String>());
+    project.run("spec-to-beads", &["plan.md"]).exits(0);
+    let summary = project.run("ralph-status", &["--markdown"]).exits(0);
+    assert!(summary.says("0 of 1000 tasks closed").says("more are left out").stdout.len() < 65_536);
+}
