@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use super::lock;
 use super::output::{Log, Screen};
+use super::remote::{Cargo, Host};
 use super::wire::{self, Answer, Reply, Request, SuiteRun, VERSION};
 use crate::agent::{self, AgentOutcome, Reader, Turn, TurnEnd};
-use crate::config::Verification;
 use crate::error::{Error, Exit, OrCannot, Result};
 use crate::process::{interrupt, tree};
-use crate::suite::{self, Report, RunOptions};
+use crate::suite::{self, Report};
 
 /// Does the one request on `input`, writes its result line to `output`, and gives `show` the
 /// agent's output as lines for a person. An error is written as a result line too.
@@ -25,8 +25,14 @@ pub fn serve_attempt(
     show: &mut dyn FnMut(&str),
 ) -> Result<Exit> {
     let mut input = BufReader::new(input);
-    let (answer, exit) = match Request::read(&mut input).and_then(|r| serve(dir, &r, input, show)) {
-        Ok(answer) => (answer, Ok(interrupt::received().unwrap_or(Exit::Done))),
+    let served = Request::read(&mut input).and_then(|request| match &request.repository {
+        Some(cargo) => serve_bundle(&request, cargo, input, output, show).map(|()| None),
+        None => serve(dir, &request, input, show).map(Some),
+    });
+    let done = || Ok(interrupt::received().unwrap_or(Exit::Done));
+    let (answer, exit) = match served {
+        Ok(None) => return done(),
+        Ok(Some(answer)) => (answer, done()),
         Err(error) => (Answer::Error(error.to_string()), Err(error)),
     };
     // A caller that has died reads nothing, which is no fault of ours.
@@ -38,7 +44,7 @@ pub fn serve_attempt(
 fn serve(
     dir: &Path,
     request: &Request,
-    mut rest: impl BufRead + Send + 'static,
+    rest: impl BufRead + Send + 'static,
     show: &mut dyn FnMut(&str),
 ) -> Result<Answer> {
     let dir = request.dir.as_deref().unwrap_or(dir);
@@ -46,6 +52,29 @@ fn serve(
     let _share = request.lock.as_deref().map(lock::share).transpose()?;
     interrupt::install();
     tree::own(request.mark.clone().unwrap_or_else(|| tree::Mark::new("")));
+    tether(request, rest)?;
+    match (&request.turn, &request.suite) {
+        (Some(turn), None) => take_turn(&dir, turn, request, show).map(Answer::Outcome),
+        (None, Some(run)) => run_suite(&dir, run, request.log.clone()).map(Answer::Report),
+        _ => Err(wire::neither()),
+    }
+}
+
+/// Writes its own result, since the work follows it.
+fn serve_bundle(
+    request: &Request,
+    cargo: &Cargo,
+    mut rest: impl BufRead + Send + 'static,
+    output: &mut dyn Write,
+    show: &mut dyn FnMut(&str),
+) -> Result<()> {
+    let host = Host::receive(request, cargo, &mut rest, output)?;
+    interrupt::install();
+    tether(request, rest)?;
+    host.serve(request, output, show)
+}
+
+fn tether(request: &Request, mut rest: impl BufRead + Send + 'static) -> Result<()> {
     if request.tethered {
         let watch = std::thread::Builder::new().spawn(move || {
             let _ = io::copy(&mut rest, &mut io::sink());
@@ -53,11 +82,7 @@ fn serve(
         });
         watch.map_err(|cause| Error::new(format!("cannot watch stdin: {cause}")))?;
     }
-    match (&request.turn, &request.suite) {
-        (Some(turn), None) => take_turn(&dir, turn, request, show).map(Answer::Outcome),
-        (None, Some(run)) => run_suite(&dir, run, request.log.clone()).map(Answer::Report),
-        _ => Err(Error::new("a request holds either a \"turn\" or a \"suite\"")),
-    }
+    Ok(())
 }
 
 fn take_turn(
@@ -102,13 +127,7 @@ fn run_suite(dir: &Path, run: &SuiteRun, log: Option<PathBuf>) -> Result<Report>
             temporary.path()
         }
     };
-    let timeout = match run.timeout_secs {
-        Some(seconds) => Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX),
-        None => Duration::from_secs(Verification::default().timeout),
-    };
-    let options =
-        RunOptions { timeout, scratch: scratch.into(), log, set_aside: run.set_aside.clone() };
-    let report = suite::run(dir, &run.commands, &options);
+    let report = suite::run(dir, &run.commands, &run.options(scratch, log));
     // A run that a signal cut short says nothing about the tests.
     interrupt::check()?;
     report

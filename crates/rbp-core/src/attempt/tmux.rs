@@ -29,11 +29,15 @@ pub(crate) struct Tmux {
 pub(crate) struct Window(File);
 
 impl Tmux {
+    pub fn check() -> Result<()> {
+        let missing =
+            |_| Error::new("tmux is not on PATH").help("install tmux, or leave out --tmux");
+        which::which("tmux").map(drop).map_err(missing)
+    }
+
     /// Names a session after the folder `root`. The session exists while it has a window.
     pub fn new(root: &Path) -> Result<Self> {
-        which::which("tmux").map_err(|_| {
-            Error::new("tmux is not on PATH").help("install tmux, or leave out --tmux")
-        })?;
+        Self::check()?;
         let folder = root.file_name().unwrap_or_default().to_string_lossy();
         let plain = folder.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let first = format!("rbp-{}", text::head(&plain, 40));

@@ -2,19 +2,24 @@
 //! part of it, so that bytes of another kind may follow.
 
 use std::io::{BufRead, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Confinement;
+use super::remote::Cargo;
 use crate::agent::{AgentOutcome, Turn};
+use crate::config::Verification;
 use crate::error::{Error, Result};
 use crate::process::tree::Mark;
-use crate::suite::{Commands, Report};
+use crate::suite::{Commands, Report, RunOptions};
 
 pub(super) const VERSION: u32 = 1;
 const REQUEST_LIMIT: u64 = 16 << 20;
+/// Room for a report of about a million tests.
+pub(super) const RESULT_LIMIT: usize = 256 << 20;
 const EXAMPLE: &str = r#"{"version":1,"turn":{"agent":{"cli":"claude"},"prompt":"..."}}"#;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -23,6 +28,8 @@ pub(super) struct Request {
     pub version: u32,
     /// Where to work; by default the current folder.
     pub dir: Option<PathBuf>,
+    /// In place of `dir`: the files follow the request, as a git bundle.
+    pub repository: Option<Cargo>,
     pub turn: Option<Turn>,
     pub suite: Option<SuiteRun>,
     pub confine: Confinement,
@@ -59,6 +66,30 @@ pub(super) enum Answer {
     Outcome(AgentOutcome),
     Report(Report),
     Error(String),
+}
+
+impl SuiteRun {
+    pub fn options(&self, scratch: &Path, log: Option<PathBuf>) -> RunOptions {
+        let timeout = match self.timeout_secs {
+            Some(seconds) => Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX),
+            None => Duration::from_secs(Verification::default().timeout),
+        };
+        RunOptions { timeout, scratch: scratch.into(), log, set_aside: self.set_aside.clone() }
+    }
+}
+
+impl Reply {
+    /// `None` for any other line, such as one that a launcher prints.
+    pub fn read(line: &str) -> Option<Answer> {
+        serde_json::from_str(line)
+            .ok()
+            .filter(|reply: &Self| reply.version == VERSION)
+            .map(|reply| reply.answer)
+    }
+}
+
+pub(super) fn neither() -> Error {
+    Error::new("a request holds either a \"turn\" or a \"suite\"")
 }
 
 impl Request {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::wire::{self, Answer, Reply, Request, SuiteRun, VERSION};
-use super::{Confinement, Tmux, lock};
+use super::wire::{self, Answer, RESULT_LIMIT, Reply, Request, SuiteRun, VERSION};
+use super::{Confinement, Remote, Tmux, lock};
 use crate::agent::{AgentOutcome, Turn, TurnEnd};
 use crate::error::{Error, Result};
 use crate::process::tree::Mark;
@@ -14,11 +14,12 @@ use crate::process::{Ending, Halt, Lines, Program, Stream, Tail, interrupt};
 use crate::suite::{Commands, Report, RunOptions};
 use crate::text;
 
-const PROGRAM: &str = "ralph-attempt";
-/// Room for a report of about a million tests.
-const RESULT_LIMIT: usize = 256 << 20;
+pub(super) const PROGRAM: &str = "ralph-attempt";
 /// A local worker that is this far past its own timeout is itself stuck.
 const OVERTIME: Duration = Duration::from_secs(30);
+
+/// How often a test run is sent to a remote worker that keeps getting lost.
+const TRIES: usize = 4;
 
 /// Runs turns and suites, each in a `ralph-attempt` of its own. Any number may run at once.
 #[derive(Clone, Debug, Default)]
@@ -29,11 +30,13 @@ pub(crate) struct Worker {
     pub lock: Option<PathBuf>,
     /// Each turn gets a window here, named for its `RBP_TASK_ID`. Closing the window fails the turn.
     pub tmux: Option<Arc<Tmux>>,
+    /// In place of `launcher`, for a worker that cannot see this disk.
+    pub remote: Option<Remote>,
     /// Each of these ends a turn as [`TurnEnd::Lost`].
     pub halts: Vec<Halt>,
 }
 
-enum Returned {
+pub(super) enum Returned {
     Answer(Box<Answer>),
     /// With what became of the worker.
     Nothing(String),
@@ -81,10 +84,18 @@ impl Worker {
             log: Some(log.to_owned()),
             ..Request::default()
         };
-        // A launcher may queue the job for any length of time.
-        let timeout = turn.timeout_secs.filter(|&secs| secs > 0 && self.launcher.is_empty());
+        let timeout = turn.timeout_secs.filter(|&secs| secs > 0);
         let timeout = timeout.map(|secs| Duration::from_secs(secs).saturating_add(OVERTIME));
-        let mut outcome = match self.send(dir, request, timeout, on_line)? {
+        let returned = match &self.remote {
+            Some(remote) => {
+                remote.send(dir, request, timeout.unwrap_or(Duration::MAX), &self.halts, on_line)?
+            }
+            // A launcher may queue the job for any length of time.
+            None => {
+                self.send(dir, request, timeout.filter(|_| self.launcher.is_empty()), on_line)?
+            }
+        };
+        let mut outcome = match returned {
             Returned::Nothing(detail) => AgentOutcome::unstarted(TurnEnd::Lost { detail }),
             Returned::Answer(answer) => match *answer {
                 Answer::Outcome(outcome) => outcome,
@@ -101,14 +112,25 @@ impl Worker {
     }
 
     pub fn suite(&self, dir: &Path, commands: &Commands, options: &RunOptions) -> Result<Report> {
-        let run = SuiteRun {
-            commands: commands.clone(),
-            timeout_secs: Some(options.timeout.as_secs_f64()),
-            scratch: Some(options.scratch.clone()),
-            set_aside: options.set_aside.clone(),
+        let request = |scratch| {
+            let timeout_secs = Some(options.timeout.as_secs_f64());
+            let (commands, set_aside) = (commands.clone(), options.set_aside.clone());
+            let suite = Some(SuiteRun { commands, timeout_secs, scratch, set_aside });
+            Request { suite, log: options.log.clone(), ..Request::default() }
         };
-        let request = Request { suite: Some(run), log: options.log.clone(), ..Request::default() };
-        let returned = self.send(dir, request, None, &mut |_| {});
+        let returned = match self.remote.as_ref().filter(|remote| remote.tests) {
+            None => self.send(dir, request(Some(options.scratch.clone())), None, &mut |_| {}),
+            Some(remote) => {
+                // Five kinds of command, and the checks.
+                let steps = u32::try_from(commands.checks.len() + 5).unwrap_or(u32::MAX);
+                let limit = options.timeout.saturating_mul(steps);
+                let send = || remote.send(dir, request(None), limit, &[], &mut |_| {});
+                (1..TRIES).fold(send(), |returned, _| match returned {
+                    Ok(Returned::Nothing(_)) if interrupt::received().is_none() => send(),
+                    returned => returned,
+                })
+            }
+        };
         interrupt::check()?;
         match returned? {
             Returned::Nothing(detail) => {
@@ -150,13 +172,8 @@ impl Worker {
                     stderr.push(bytes);
                     return remarks.push(bytes, on_line);
                 }
-                // A launcher may print lines of its own.
                 results.push(bytes, &mut |line| {
-                    if let Ok(Reply { version: VERSION, answer: given }) =
-                        serde_json::from_str(line)
-                    {
-                        answer = Some(Box::new(given));
-                    }
+                    answer = Reply::read(line).map(Box::new).or(answer.take())
                 });
             });
         remarks.finish(on_line);
@@ -184,7 +201,7 @@ impl Worker {
     }
 }
 
-fn lost(ending: Ending, stderr: &str) -> String {
+pub(super) fn lost(ending: Ending, stderr: &str) -> String {
     match ending {
         Ending::Signalled(signal) => format!("{PROGRAM} was killed by signal {signal}"),
         Ending::Exited(code) => {

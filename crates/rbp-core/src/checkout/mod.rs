@@ -67,10 +67,17 @@ pub(crate) struct Checkout {
 impl Checkout {
     /// `bookkeeping` is relative to the project. A swap that a kill cut short is undone first.
     pub fn open(repo: Repo, bookkeeping: &[PathBuf]) -> Result<Self> {
+        let mut checkout = Self::as_found(repo, bookkeeping)?;
+        checkout.undo_swap()?;
+        Ok(checkout)
+    }
+
+    /// For looking at the files while another tree's may be swapped in.
+    pub fn as_found(repo: Repo, bookkeeping: &[PathBuf]) -> Result<Self> {
         let bookkeeping = bookkeeping.iter().filter_map(|path| repo.repo_path(path)).collect();
         let index = Index::copy(&repo)?;
         let outputs = BTreeSet::new();
-        let mut checkout = Self {
+        Ok(Self {
             repo,
             index,
             tree: None,
@@ -79,9 +86,7 @@ impl Checkout {
             precious: None,
             last_diff: RefCell::default(),
             outputs,
-        };
-        checkout.undo_swap()?;
-        Ok(checkout)
+        })
     }
 
     /// Starts again from the user's index, after someone else has moved HEAD.

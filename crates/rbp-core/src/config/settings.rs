@@ -83,6 +83,10 @@ section!(Execution {
     jobs: usize = 1 => 1..=256,
     /// Show each turn in a tmux window.
     tmux: bool = false,
+    /// A command that runs `ralph-attempt` on another machine.
+    remote: Option<String> = None,
+    /// The gate's test runs go through that command too.
+    remote_tests: bool = false,
     tracker: TrackerChoice = TrackerChoice::Auto,
     /// Seconds that one call to `bd` may take.
     tracker_timeout: u64 = 60 => 1..=LONGEST,

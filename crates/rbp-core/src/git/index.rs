@@ -18,7 +18,7 @@ impl Repo {
         self.git_dir.join("rbp-scratch")
     }
 
-    pub(super) fn scratch_folder(&self) -> Result<tempfile::TempDir> {
+    pub fn scratch_folder(&self) -> Result<tempfile::TempDir> {
         let parent = self.scratch().join("tmp");
         let made = fs::create_dir_all(&parent).and_then(|()| tempfile::tempdir_in(&parent));
         made.or_cannot("write to", &parent)

@@ -1,5 +1,6 @@
 //! The only place that calls git. It runs as a program, so that hooks, filters and signing behave.
 
+mod bundle;
 mod commit;
 mod history;
 mod index;

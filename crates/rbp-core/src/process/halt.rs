@@ -3,6 +3,9 @@
 use std::io::{PipeReader, PipeWriter};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags};
 
 use crate::error::{Error, Result};
 
@@ -25,6 +28,16 @@ impl Halt {
 
     pub fn is_called(&self) -> bool {
         !self.0.1.lock().is_ok_and(|writer| writer.is_some())
+    }
+
+    /// Sleeps for `limit`, or until it is called.
+    pub fn wait(&self, limit: Duration) {
+        let (wake, until) = (self.wake(), Instant::now() + limit);
+        while !self.is_called()
+            && Instant::now() < until
+            && super::wait_until(&mut [PollFd::new(&wake, PollFlags::IN)], Some(until)).is_ok()
+        {
+        }
     }
 
     /// Readable once it is called.

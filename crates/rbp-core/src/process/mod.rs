@@ -13,4 +13,5 @@ pub(crate) mod tree;
 
 pub(crate) use halt::Halt;
 pub(crate) use lines::{Lines, Tail};
+pub(crate) use pipes::wait_until;
 pub(crate) use program::{Captured, Ending, Program, Stream};

@@ -10,7 +10,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use super::Stream;
 
 /// Waits until one of `fds` is ready, a signal comes, or it is `until`. May return early.
-pub(super) fn wait_until(fds: &mut [PollFd], until: Option<Instant>) -> io::Result<()> {
+pub(crate) fn wait_until(fds: &mut [PollFd], until: Option<Instant>) -> io::Result<()> {
     // macOS takes the timeout as 32 bits of milliseconds.
     const LONGEST: Duration = Duration::from_secs(3600);
     let wait = until.map(|until| until.saturating_duration_since(Instant::now()).min(LONGEST));

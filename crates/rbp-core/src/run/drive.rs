@@ -1,7 +1,6 @@
 //! A run from start to end, and the driver for one job at a time, in the user's own checkout.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::claiming::Held;
@@ -9,11 +8,10 @@ use super::goal::Goal;
 use super::journal::{Entry, Job, Turned};
 use super::judging::{Judged, OnConcern, Refusal};
 use super::machine::{AfterTurn, BeforeTurn};
-use super::parallel::StatusWindow;
+use super::parallel::{self, StatusWindow};
 use super::session::{Session, now, state_of};
 use super::{lock, step, summary};
 use crate::agent::{self, Agent};
-use crate::attempt::{Tmux, Window};
 use crate::config::Pick;
 use crate::error::{Error, Exit, Result};
 use crate::event::{Event, RunEnd, Sink};
@@ -64,7 +62,7 @@ impl Project {
         let max_iterations = self.settings.execution.max_iterations.unwrap_or(0);
         session.emit(Event::LoopStart { iteration: 1, max_iterations, tasks_left });
 
-        let in_worktrees = self.settings.execution.jobs > 1;
+        let in_worktrees = parallel::is_wanted(&self.settings.execution);
         let result =
             if in_worktrees { session.drive_in_parallel(scope) } else { session.drive(scope) };
         let result = result.and_then(|end| session.mark_completed().map(|()| end));
@@ -127,7 +125,7 @@ impl Session<'_> {
     /// Settles what the run works on, and sees the checks fail that it has to turn green.
     fn admit(&mut self, request: &mut LoopRequest) -> Result<()> {
         let execution = &self.project.settings.execution;
-        if execution.pick == Pick::Agent && execution.jobs > 1 {
+        if execution.pick == Pick::Agent && parallel::is_wanted(execution) {
             return Err(Error::new("agents that work side by side cannot choose their tasks")
                 .help("use `--pick agent` with `--jobs 1`"));
         }
@@ -166,23 +164,6 @@ impl Session<'_> {
             bead.status = Status::Open;
             (bead.standing.attempts, bead.standing.reason) = (0, None);
         })
-    }
-
-    /// Sets up what stands between the loop and its workers.
-    fn launchers(&mut self, status: &StatusWindow) -> Result<()> {
-        if self.project.settings.execution.tmux {
-            let _ = status.window.set(self.open_tmux()?);
-        }
-        Ok(())
-    }
-
-    /// Gives each later turn a window, and gives the session's first.
-    pub(super) fn open_tmux(&mut self) -> Result<Window> {
-        let tmux = Tmux::new(&self.project.root)?;
-        let window = tmux.window("status")?;
-        self.emit(Event::Tmux { attach_command: tmux.attach_command() });
-        self.bench.worker.tmux = Some(Arc::new(tmux));
-        Ok(window)
     }
 
     fn drive(&mut self, scope: Option<&str>) -> Result<RunEnd> {
@@ -378,6 +359,9 @@ impl Session<'_> {
 }
 
 pub(super) fn check_agents(project: &Project) -> Result<()> {
+    if !parallel::agent_runs_here(&project.settings.execution)? {
+        return Ok(());
+    }
     let settings = &project.settings.agent;
     let mut agents = [agent::chosen(settings)].into_iter().chain(settings.fallback.map(Agent::Cli));
     if super::passes::is_on(&project.settings.passes, crate::proof::Pass::Review) {

@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use super::session::{bookkeeping, state_of};
 use super::{lock, step};
-use crate::agent::{self, Agent};
 use crate::attempt::Worker;
 use crate::checkout::Checkout;
 use crate::config::Grade;
@@ -180,10 +179,7 @@ impl Project {
     }
 
     fn set_up_faults(&self, repo: Result<Repo>) -> Vec<String> {
-        let settings = &self.settings.agent;
-        let agents = [agent::chosen(settings)].into_iter().chain(settings.fallback.map(Agent::Cli));
-        let mut faults: Vec<Error> =
-            agents.filter_map(|agent| agent::check(&agent, settings.sandbox).err()).collect();
+        let mut faults: Vec<Error> = super::drive::check_agents(self).err().into_iter().collect();
         match repo {
             Err(error) => faults.push(error),
             Ok(repo) => {

@@ -36,8 +36,11 @@ pub(super) struct Rehearsal {
     pub guarded: Vec<GuardedFile>,
 }
 
+/// In the working tree's scratch folder.
+pub(super) const FILE_NAME: &str = "rehearsal.json";
+
 fn file(repo: &Repo) -> PathBuf {
-    repo.scratch().join("rehearsal.json")
+    repo.scratch().join(FILE_NAME)
 }
 
 impl Rehearsal {

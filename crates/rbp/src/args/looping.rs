@@ -25,6 +25,12 @@ pub struct Looping {
     /// Work on N tasks at once, each in a git worktree
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<usize>,
+    /// Run each turn as `COMMAND ralph-attempt`, such as 'srun' or 'ssh HOST'
+    #[arg(long, value_name = "COMMAND")]
+    pub remote: Option<String>,
+    /// Send the gate's test runs through the remote command too
+    #[arg(long)]
+    pub remote_tests: bool,
     /// Who chooses among the ready tasks [default: order]
     #[arg(long, value_parser = ["order", "agent"])]
     pub pick: Option<String>,
@@ -134,6 +140,8 @@ impl Looping {
             ("execution.goal_attempts", text(&self.max_attempts)),
             ("execution.pick", text(&self.pick)),
             ("execution.jobs", text(&self.jobs)),
+            ("execution.remote", text(&self.remote)),
+            ("execution.remote_tests", text(&self.remote_tests.then_some(true))),
         ]);
         all
     }

@@ -3,7 +3,9 @@
 mod conflicts;
 mod guards;
 mod kills;
+mod remote;
 mod scheduling;
+mod slurm;
 mod support;
 mod tmux;
 mod worktrees;

@@ -20,6 +20,9 @@ const BY_LOCK_FILE: [(&str, &str); 5] = [
 impl Session<'_> {
     /// The command that brings the checkout's dependencies in line with `changes`, if they call for one.
     pub(super) fn installer(&self, changes: &[Change]) -> Option<String> {
+        if self.project.settings.execution.remote_tests {
+            return None;
+        }
         let written = changes.iter().filter(|change| change.new.is_some());
         let mut paths = written.map(|change| self.checkout.repo.project_path(&change.path));
         match &self.project.settings.workspace.install {

@@ -25,7 +25,7 @@ use crate::run::claiming::Held;
 use crate::run::journal::{Entry, Job};
 use crate::run::judging::Refusal;
 use crate::run::machine::{BeforeTurn, Budget};
-use crate::run::rehearsal::Rehearsal;
+use crate::run::rehearsal::{self, Rehearsal};
 use crate::run::session::now;
 use crate::run::step;
 
@@ -239,8 +239,16 @@ impl Order<'_> {
             (repo.project_path(path), Markers::of(&repo.top.join(path)).resolved())
         };
         let marked: BTreeMap<_, _> = self.conflicts.iter().map(allowed).collect();
-        self.rehearsal.offer(repo)?;
-        self.turn.env.extend(checkout::own_environment(&root));
+        if let Some(remote) = &mut self.worker.remote {
+            // The guard's copies stay on this machine, where it is enforced.
+            self.rehearsal.guarded.clear();
+            let text = serde_json::to_string(&self.rehearsal).map_err(files::unwritable)?;
+            remote.scratch.insert(rehearsal::FILE_NAME.into(), text);
+            remote.base = Some(note.pin.base.clone());
+        } else {
+            self.rehearsal.offer(repo)?;
+            self.turn.env.extend(checkout::own_environment(&root));
+        }
         if self.confinement.sandbox != Sandbox::None {
             let own = self.confinement.read_only.iter().filter_map(|path| self.moved(path, repo));
             // The user's checkout itself stays open, since git's own folder is in it.
@@ -269,7 +277,9 @@ impl Order<'_> {
         repo.write_files(&checkout.changes(&pin.head.tree, &pin.base)?)?;
         let settings = &self.project.settings;
         let limit = Duration::from_secs(settings.verification.timeout);
-        worktree.furnish(&self.site, &mut checkout, &pin.base, (&settings.workspace, limit))?;
+        if self.worker.remote.is_none() {
+            worktree.furnish(&self.site, &mut checkout, &pin.base, (&settings.workspace, limit))?;
+        }
         repo.write_files(&self.earlier)?;
 
         // No tree holds a plan's latest text, or settings that git ignores.

@@ -6,6 +6,7 @@
 
 mod collecting;
 mod install;
+mod launchers;
 mod launching;
 mod queue;
 mod schedule;
@@ -19,6 +20,7 @@ use std::thread::Scope;
 use std::time::{Duration, Instant};
 
 use self::collecting::Returned;
+pub(super) use self::launchers::{agent_runs_here, is_wanted};
 use self::launching::{Crew, HeldBack};
 use self::queue::Arrival;
 use self::schedule::Profile;

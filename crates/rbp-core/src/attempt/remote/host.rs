@@ -1,0 +1,217 @@
+//! The worker's side: a cache of the repository, and working trees in it that one job has at a time.
+
+use std::fs::File;
+use std::io::{self, BufRead, Read, Write};
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use super::{Cargo, Note};
+use crate::agent::{AgentOutcome, Turn};
+use crate::attempt::wire::{self, Answer, Reply, Request, VERSION};
+use crate::attempt::{Worker, wait_for_workers};
+use crate::checkout::{self, Checkout};
+use crate::config::{Workspace, environment};
+use crate::error::{Error, OrCannot, Result};
+use crate::git::{Oid, Repo};
+use crate::process::interrupt;
+use crate::{files, text};
+
+const KNOWN: &str = "refs/rbp/known";
+
+pub(in crate::attempt) struct Host<'a> {
+    cargo: &'a Cargo,
+    repo: Repo,
+    /// The tree of the cargo's commit.
+    files: Oid,
+    /// The turn or the tests run in a `ralph-attempt` of their own, so this one can still send the
+    /// work back after a signal.
+    worker: Worker,
+    _lease: File,
+    _temporary: Option<tempfile::TempDir>,
+}
+
+impl<'a> Host<'a> {
+    /// Says what the cache has, takes the bundle, and checks the cargo's head out.
+    pub fn receive(
+        request: &Request,
+        cargo: &'a Cargo,
+        input: &mut impl BufRead,
+        output: &mut dyn Write,
+    ) -> Result<Self> {
+        if !cargo.prefix.components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(Error::new("the request's prefix leads out of the repository"));
+        }
+        let (folder, _temporary) = cache(&cargo.name)?;
+        // Apart, so that no agent leaves an ignored file where the tests will run.
+        let (name, _lease) = lease(&folder, if request.turn.is_some() { "turn" } else { "tests" })?;
+        let lock = folder.join(format!("{name}.workers"));
+        wait_for_workers(&lock)?;
+        let mut store = alone(&folder, || Repo::init(&folder.join("store"), &cargo.head))?;
+        store.prefix.clone_from(&cargo.prefix);
+        say(output, &wire::line(&Note::Has(store.tips(KNOWN)?))?)?;
+
+        let bundle = folder.join(format!("{name}.bundle"));
+        read_bundle(input, &bundle)?;
+        let (dir, files) = (folder.join(&name), store.unbundle(&bundle, &cargo.commit)?);
+        files::remove_if_present(&bundle)?;
+        // The tree is kept between jobs, for its dependencies and its build.
+        let kept = Repo::open(&dir)
+            .ok()
+            .filter(|repo| repo.top == dir && repo.common_dir == store.common_dir);
+        let kept = kept.and_then(|repo| store.worktree(&dir, &repo.git_dir).ok()?).filter(|repo| {
+            Checkout::open(repo.clone(), &[]).and_then(|_| repo.reset_to(&cargo.head, &[])).is_ok()
+        });
+        let repo = match kept {
+            Some(repo) => repo,
+            None => {
+                let repo = alone(&folder, || store.add_worktree(&dir, &cargo.head))?;
+                repo.reset_to(&cargo.head, &[]).map(|()| repo)?
+            }
+        };
+        alone(&folder, || {
+            store.set_refs(&[(format!("{KNOWN}/{name}"), Some(&cargo.head))])?;
+            store.collect_garbage()
+        })?;
+        let worker = Worker { lock: Some(lock), ..Worker::default() };
+        Ok(Self { cargo, repo, files, worker, _lease, _temporary })
+    }
+
+    /// Does the request, and writes the result and the bundle.
+    pub fn serve(
+        &self,
+        request: &Request,
+        output: &mut dyn Write,
+        show: &mut dyn FnMut(&str),
+    ) -> Result<()> {
+        let (repo, cargo) = (&self.repo, self.cargo);
+        repo.write_files(&repo.diff(&cargo.head, &self.files)?)?;
+        let workspace =
+            Workspace { setup: cargo.setup.clone(), link: Some(Vec::new()), install: None };
+        // The work itself may have broken the set-up, which is for the agent and the gate to find.
+        let trouble =
+            checkout::furnish(repo, repo, &workspace, Duration::from_secs(cargo.setup_secs)).err();
+        trouble.iter().flat_map(|error| error.message().lines()).for_each(&mut *show);
+        let (answer, commit) = match (&request.turn, &request.suite) {
+            (Some(turn), None) => {
+                let (outcome, commit) = self.turn(turn, request, show)?;
+                (Answer::Outcome(outcome), commit)
+            }
+            (None, Some(run)) => {
+                let options = run.options(&repo.scratch().join("suite"), None);
+                let mut report = self.worker.suite(&repo.root(), &run.commands, &options)?;
+                report
+                    .advice
+                    .extend(trouble.map(|error| format!("on the worker, {}", error.message())));
+                (Answer::Report(report), None)
+            }
+            _ => return Err(wire::neither()),
+        };
+        let folder = repo.scratch_folder()?;
+        let path = folder.path().join("bundle");
+        match &commit {
+            Some(commit) => repo.bundle(&path, commit, std::slice::from_ref(&cargo.commit))?,
+            None => files::replace(&path, b"")?,
+        }
+        let mut file = File::open(&path).or_cannot("read", &path)?;
+        let bytes = file.metadata().or_cannot("read", &path)?.len();
+        say(output, &wire::line(&Reply { version: VERSION, answer })?)?;
+        say(output, &wire::line(&Note::Bundle { commit, bytes })?)?;
+        io::copy(&mut file, output).or_cannot("send", &path)?;
+        // A launcher may hold back a last line that has no end.
+        say(output, b"\n")
+    }
+
+    /// Also gives a commit of what the turn changed, if it changed anything.
+    fn turn(
+        &self,
+        turn: &Turn,
+        request: &Request,
+        show: &mut dyn FnMut(&str),
+    ) -> Result<(AgentOutcome, Option<Oid>)> {
+        let (repo, mut turn) = (&self.repo, turn.clone());
+        for (name, text) in &self.cargo.scratch {
+            files::replace(&repo.scratch().join(text::file_safe(name)), text.as_bytes())?;
+        }
+        turn.env.extend(checkout::own_environment(&repo.root()));
+        let mut checkout = Checkout::open(repo.clone(), &[])?;
+        let before = checkout.snapshot()?;
+        checkout.hold_ignore_rules(Some(&before));
+        let log = repo.scratch().join("agent.log");
+        files::remove_if_present(&log)?;
+        let outcome = self.worker.turn(&repo.root(), &turn, &request.confine, &log, show)?;
+
+        repo.worktree(&repo.top, &repo.git_dir)?
+            .ok_or_else(|| Error::new("the agent removed its worktree"))?;
+        checkout.undo_swap()?;
+        let after = checkout.snapshot()?;
+        let changes = repo.diff(&before, &after)?;
+        let commit = || {
+            repo.commit_tree(
+                &repo.edit_tree(&self.files, &changes)?,
+                Some(&self.cargo.commit),
+                "Work",
+            )
+        };
+        Ok((outcome, (!changes.is_empty()).then(commit).transpose()?))
+    }
+}
+
+/// The project's folder in this machine's cache, or else a temporary one.
+fn cache(name: &str) -> Result<(PathBuf, Option<tempfile::TempDir>)> {
+    // The nodes of a cluster may share a home folder, and not its locks.
+    let machine = text::file_safe(&rustix::system::uname().nodename().to_string_lossy());
+    let kept = environment::cache_folder()
+        .map(|cache| cache.join("remote").join(machine).join(text::file_safe(name)));
+    if let Some(folder) = kept.filter(|folder| std::fs::create_dir_all(folder).is_ok()) {
+        return Ok((folder, None));
+    }
+    let temporary = tempfile::tempdir().or_cannot("write in", &std::env::temp_dir())?;
+    Ok((temporary.path().canonicalize().or_cannot("open", temporary.path())?, Some(temporary)))
+}
+
+/// The name of the first working tree that no other job has, and the lock on it.
+fn lease(folder: &Path, kind: &str) -> Result<(String, File)> {
+    let mut number = 0;
+    loop {
+        number += 1;
+        let name = format!("{kind}-{number}");
+        let path = folder.join(format!("{name}.lock"));
+        let file = File::create(&path).or_cannot("write", &path)?;
+        match file.try_lock() {
+            Ok(()) => return Ok((name, file)),
+            Err(std::fs::TryLockError::WouldBlock) => interrupt::check()?,
+            Err(std::fs::TryLockError::Error(cause)) => {
+                return Err(Error::io("lock", &path, &cause));
+            }
+        }
+    }
+}
+
+/// Runs `action` while no other job changes what they share.
+fn alone<T>(folder: &Path, action: impl FnOnce() -> Result<T>) -> Result<T> {
+    let path = folder.join("store.lock");
+    let _lock =
+        File::create(&path).and_then(|file| file.lock().map(|()| file)).or_cannot("lock", &path)?;
+    action()
+}
+
+fn say(output: &mut dyn Write, line: &[u8]) -> Result<()> {
+    output.write_all(line).and_then(|()| output.flush()).or_cannot("write to", Path::new("stdout"))
+}
+
+fn read_bundle(input: &mut impl BufRead, path: &Path) -> Result<()> {
+    let mut line = String::new();
+    // The request's own line has yet to be ended.
+    while line.trim().is_empty() && input.take(1024).read_line(&mut line).is_ok_and(|read| read > 0)
+    {
+    }
+    let Ok(Note::Bundle { bytes, .. }) = serde_json::from_str(&line) else {
+        return Err(Error::new("no bundle followed the request"));
+    };
+    let copied =
+        File::create(path).and_then(|mut file| io::copy(&mut input.take(bytes), &mut file));
+    match copied.or_cannot("write", path)? == bytes {
+        true => Ok(()),
+        false => Err(Error::new("the bundle on stdin was cut short")),
+    }
+}
