@@ -18,7 +18,11 @@ impl Checkout {
     /// Merges what the commit `work` changed into `onto`. No file is written.
     pub fn merge_work(&self, work: &Oid, onto: &Oid) -> Result<Taken> {
         let from = self.repo.origin_of(work)?;
-        let mut theirs = self.changes(&from, work)?;
+        self.merge_changes(&from, self.changes(&from, work)?, onto)
+    }
+
+    /// The same for `theirs`, which were made to the tree `from`.
+    pub fn merge_changes(&self, from: &Oid, mut theirs: Vec<Change>, onto: &Oid) -> Result<Taken> {
         let added = theirs.iter().filter(|change| change.old.is_none());
         let added: Vec<PathBuf> = added.map(|change| change.path.clone()).collect();
         if added.iter().any(|path| self.repo.top.join(path).exists()) {
@@ -26,7 +30,7 @@ impl Checkout {
             let ignored: HashSet<_> = self.repo.ignored(&added, None)?.into_iter().collect();
             theirs.retain(|change| !ignored.contains(&change.path));
         }
-        let ours = self.changes(&from, onto)?;
+        let ours = self.changes(from, onto)?;
         let touched: HashSet<_> = ours.iter().flat_map(|change| change.path.ancestors()).collect();
         let files: HashSet<_> = ours.iter().map(|change| change.path.as_path()).collect();
         let overlaps = |change: &Change| {
@@ -37,8 +41,8 @@ impl Checkout {
             return Ok(Taken::Clean(theirs));
         }
         let (ours, theirs) =
-            (self.repo.edit_tree(&from, &ours)?, self.repo.edit_tree(&from, &theirs)?);
-        let merged = self.repo.merge(&from, &ours, &theirs)?;
+            (self.repo.edit_tree(from, &ours)?, self.repo.edit_tree(from, &theirs)?);
+        let merged = self.repo.merge(from, &ours, &theirs)?;
         let changes = self.changes(onto, &merged.tree)?;
         Ok(match merged.conflicts.is_empty() {
             true => Taken::Clean(changes),

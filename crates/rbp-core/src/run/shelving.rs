@@ -97,9 +97,17 @@ impl Session<'_> {
                 repo.commit_tree(&from, head.as_ref(), "Uncommitted changes at the claim")?
             }
         };
+        self.unproved_commit(task, &repo.edit_tree(&from, changes)?, Some(&parent))
+    }
+
+    pub(super) fn unproved_commit(
+        &self,
+        task: &str,
+        tree: &Oid,
+        parent: Option<&Oid>,
+    ) -> Result<Oid> {
         let title = self.board.get(task).map_or(String::new(), |bead| text::one_line(&bead.title));
-        let tree = repo.edit_tree(&from, changes)?;
-        repo.commit_tree(&tree, Some(&parent), &format!("{UNPROVED}{title}"))
+        self.checkout.repo.commit_tree(tree, parent, &format!("{UNPROVED}{title}"))
     }
 
     pub(super) fn clear_shelf(&mut self, task: &str) -> Result<()> {

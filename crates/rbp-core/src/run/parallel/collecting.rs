@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use super::queue::Arrival;
+use super::queue::{Arrival, Work};
 use super::worktree::{Note, Site, Worktree};
 use super::{Pool, Stage};
 use crate::agent::{AgentOutcome, Turn, TurnEnd};
@@ -11,7 +12,7 @@ use crate::checkout::{Checkout, Guard, Markers, Protection};
 use crate::error::{Exit, Result};
 use crate::files;
 use crate::gate::Brief;
-use crate::git::{Oid, Repo};
+use crate::git::Repo;
 use crate::plan::{self, PlanEdit};
 use crate::run::machine::AfterTurn;
 use crate::run::session::{self, Session};
@@ -37,11 +38,9 @@ pub(super) struct TurnTaken {
 /// What a worktree held after a turn.
 #[derive(Default)]
 struct Yield {
-    work: Option<Oid>,
+    work: Option<Work>,
     breaches: Vec<String>,
     annotated: Vec<PathBuf>,
-    /// The paths that the task changed, as the project names them.
-    changed: Vec<String>,
 }
 
 impl Pool<'_, '_> {
@@ -69,6 +68,7 @@ impl Pool<'_, '_> {
         }
         self.free.push((number, worktree));
 
+        let users = self.site.repo.clone();
         let active = self.enter(&task, Stage::Waiting);
         active.annotated.extend(found.annotated);
         active.marked.extend(marked);
@@ -77,7 +77,9 @@ impl Pool<'_, '_> {
             let now = Markers::of(&root.join(path));
             active.marked.get(path).map_or(now.edges > 0, |allowed| now.exceed(*allowed))
         };
-        let unresolved = found.changed.into_iter().filter(is_unresolved).collect();
+        let changes = found.work.iter().flat_map(|work| &work.changes);
+        let unresolved =
+            changes.map(|change| users.project_path(&change.path)).filter(is_unresolved).collect();
 
         let (job, session) = (self.session.job(&task), &mut *self.session);
         match session.conclude_turn(&job, &turn, &outcome, fallback, None, found.breaches)? {
@@ -86,7 +88,15 @@ impl Pool<'_, '_> {
                 let work = found.work;
                 self.queue.push_back(Arrival { task, turned, had_turn: true, unresolved, work });
             }
-            after => self.setback = session.without_attempt(after)?,
+            after => {
+                let lost = session.job(&task).tally.lost;
+                if lost > 0 && session.bench.worker.remote.is_some() {
+                    // A cluster that has just lost a job may need a moment.
+                    let pause = Duration::from_secs(1 << (lost - 1).min(5));
+                    self.next_call = self.next_call.max(Instant::now() + pause);
+                }
+                self.setback = session.without_attempt(after)?;
+            }
         }
         Ok(())
     }
@@ -176,7 +186,12 @@ impl Session<'_> {
         if changes.is_empty() {
             self.clear_shelf(task)?;
         } else {
-            let commit = self.shelf_commit(task, &claim.pin.head, &changes)?;
+            let head = &claim.pin.head;
+            // With nothing uncommitted mixed in, the snapshot will do, which saves the queue six calls to git.
+            let commit = match repo.diff(&head.tree, &work)? == changes {
+                true => self.unproved_commit(task, &work, head.commit.as_ref())?,
+                false => self.shelf_commit(task, head, &changes)?,
+            };
             match self.open.jobs.contains_key(task) {
                 true => self.put_on_shelf(task, &commit)?,
                 // A person has finished the task since the kill.
@@ -188,8 +203,7 @@ impl Session<'_> {
         Ok(Yield {
             breaches: settled?.1.iter().map(|path| named(Path::new(path))).collect(),
             annotated: self.adopt_notes(repo, &guard)?,
-            changed: changes.iter().map(|change| named(&change.path)).collect(),
-            work: Some(work),
+            work: Some(Work { from: claim.pin.base, tree: work, changes }),
         })
     }
 

@@ -53,7 +53,7 @@ struct Pool<'s, 'a> {
     branches: HashSet<String>,
     /// Guards the ignore rules that all worktrees share.
     shared: Guard,
-    /// The end of `execution.iteration_delay`.
+    /// The end of `execution.iteration_delay`, or of the pause after a lost worker.
     next_call: Instant,
     /// Why the last turn did not count.
     setback: String,
@@ -92,7 +92,7 @@ impl Session<'_> {
         // However the run ends, each turn's work goes to the shelf, and none stays in the checkout.
         let mut tidied = Ok(());
         if result.is_err() {
-            tidied = self::leave_checkout(pool.session);
+            tidied = leave_checkout(pool.session);
         }
         for returned in returns.try_iter() {
             tidied = tidied.and(pool.collect(returned));
@@ -156,12 +156,12 @@ impl<'s, 'a> Pool<'s, 'a> {
                 (Some(HeldBack::Limit(until)), false) => {
                     Duration::from_secs(u64::try_from(until - now()).unwrap_or(0).min(30))
                 }
-                (Some(HeldBack::Delay), idle) => {
-                    let left = self.next_call.saturating_duration_since(Instant::now());
-                    if idle {
-                        interrupt::sleep(left)
-                    }
-                    if idle { Duration::ZERO } else { left }
+                (Some(HeldBack::Delay), true) => {
+                    interrupt::sleep(self.next_call.saturating_duration_since(Instant::now()));
+                    Duration::ZERO
+                }
+                (Some(HeldBack::Delay), false) => {
+                    self.next_call.saturating_duration_since(Instant::now())
                 }
                 // A signal ends every turn, so this wait needs no alarm of its own.
                 (_, false) => Duration::MAX,

@@ -5,7 +5,7 @@ use crate::checkout::{AGENT_REFLOG_ACTION, Pin, Taken};
 use crate::error::Result;
 use crate::event::{Event, RunEnd};
 use crate::gate::Reason;
-use crate::git::Oid;
+use crate::git::{Change, Oid};
 use crate::run::claiming::Held;
 use crate::run::drive::Outcome;
 use crate::run::journal::{Entry, Job, Turned};
@@ -18,8 +18,16 @@ pub(super) struct Arrival {
     pub had_turn: bool,
     /// Files in which the turn left conflict markers.
     pub unresolved: Vec<String>,
+    /// What the shelf holds, where a turn of this run has just put it there.
+    pub work: Option<Work>,
+}
+
+pub(super) struct Work {
+    /// The turn's base.
+    pub from: Oid,
     /// The worktree after the turn.
-    pub work: Option<Oid>,
+    pub tree: Oid,
+    pub changes: Vec<Change>,
 }
 
 impl Pool<'_, '_> {
@@ -80,12 +88,19 @@ impl Pool<'_, '_> {
         // The next landing has the same base unless this one succeeds.
         self.session.bench.kept = Some(held.claim.pin.base.clone());
         if !arrival.unresolved.is_empty() {
-            held.work = arrival.work.unwrap_or(held.work);
+            held.work = arrival.work.map_or(held.work, |work| work.tree);
             let refusal = Refusal::of(vec![Reason::Conflict(arrival.unresolved)]);
             let park = self.session.refuse(job, &held, refusal)?;
             return Ok(park.map_or(Outcome::Again, Outcome::Park));
         }
-        let changes = match self.session.earlier_work_onto(job, &held.claim.pin.base)? {
+        let base = &held.claim.pin.base;
+        let merged = match arrival.work {
+            Some(work) => {
+                Some(self.session.checkout.merge_changes(&work.from, work.changes, base)?)
+            }
+            None => self.session.earlier_work_onto(job, base)?,
+        };
+        let changes = match merged {
             Some(Taken::Conflicted(_, paths)) => {
                 let paths = paths.iter().map(|path| self.site.repo.project_path(path)).collect();
                 self.send_back(job, &held, paths, arrival.had_turn)?;
