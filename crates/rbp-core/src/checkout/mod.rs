@@ -162,6 +162,16 @@ impl Checkout {
         Ok(ignored)
     }
 
+    /// Ignored files that were written after `time`, outside the folders that are ignored whole.
+    pub fn ignored_since(&self, time: std::time::SystemTime) -> Result<Vec<PathBuf>> {
+        let mut ignored = self.index.ignored_on_disk()?;
+        ignored.retain(|path| {
+            let file = self.repo.top.join(path).metadata();
+            file.is_ok_and(|file| file.is_file() && file.modified().is_ok_and(|at| at > time))
+        });
+        Ok(ignored)
+    }
+
     /// What differs between two trees, bookkeeping aside.
     pub fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
         if old == new {

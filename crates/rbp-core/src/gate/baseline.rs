@@ -1,35 +1,21 @@
 //! What was true before the work: the report on base, and what the commands meant there.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::time::SystemTime;
 
 use super::bench::Purpose;
 use super::brief::{Debt, TestRef};
 use super::examine::Gate;
+use super::scripts::{Scripts, scripts};
 use crate::error::Result;
 use crate::git::Oid;
-use crate::suite::{self, Commands, FileKind, Outcome, Report, StepKind};
+use crate::suite::{Commands, FileKind, Outcome, Report};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Baseline {
     pub report: Report,
     pub(super) scripts: Scripts,
-}
-
-/// The scripts that each kind of command reaches, by name.
-pub(super) type Scripts = Vec<(StepKind, BTreeMap<String, String>)>;
-
-pub(super) fn scripts(root: &Path, commands: &Commands) -> Scripts {
-    let line = |line: &Option<String>| Commands { test: line.clone(), ..Commands::default() };
-    let each = [
-        (StepKind::Typecheck, line(&commands.typecheck)),
-        (StepKind::Lint, line(&commands.lint)),
-        (StepKind::Build, line(&commands.build)),
-        (StepKind::Test, line(&commands.test)),
-        (StepKind::Playwright, line(&commands.playwright)),
-        (StepKind::Check, Commands { checks: commands.checks.clone(), ..Commands::default() }),
-    ];
-    each.into_iter().map(|(kind, commands)| (kind, suite::scripts(root, &commands))).collect()
+    /// When it was taken. No tree holds an ignored file, so only its time tells that it is new.
+    pub(super) taken: Option<SystemTime>,
 }
 
 impl Gate<'_> {
@@ -61,7 +47,7 @@ impl Gate<'_> {
         if on_disk == base {
             self.bench.extend_to(base, &after);
         }
-        Ok((Baseline { report, scripts }, after))
+        Ok((Baseline { report, scripts, taken: Some(SystemTime::now()) }, after))
     }
 
     /// Which of the checks failed on `start`, the tree at which the plan began.

@@ -11,6 +11,8 @@ use crate::suite::{self, Outcome, Report, Test};
 #[serde(default)]
 pub(crate) struct Brief {
     pub role: Role,
+    /// The file that its plan was read from.
+    pub plan: Option<String>,
     pub files: Names,
     pub tests: Names,
     /// The names of its parents.

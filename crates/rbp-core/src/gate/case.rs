@@ -34,11 +34,20 @@ pub(super) struct Edit {
     pub removed: bool,
     /// A Rust source file in which only the inline tests differ.
     pub only_inline_tests: bool,
+    /// A Rust source file whose inline tests have other helpers or imports now.
+    pub inline_helpers: bool,
+    /// A test or support file that has come to patch what the tests of other files see.
+    pub reaches_others: bool,
 }
 
 impl Edit {
     pub fn is_test(&self) -> bool {
         matches!(self.kind, FileKind::Test | FileKind::Support) || self.only_inline_tests
+    }
+
+    /// A new test file that keeps to itself.
+    pub fn is_new_test(&self) -> bool {
+        self.added && self.kind == FileKind::Test && !self.reaches_others
     }
 
     pub fn is_code(&self) -> bool {
@@ -51,16 +60,20 @@ impl Edit {
 pub(super) struct Seen {
     /// Rust tests that were edited or removed: their file and name, and whether the same text lives on.
     pub inline: Vec<InlineEdit>,
+    /// Rust doctests whose text is no longer there: their file, and how their id ends.
+    pub doctests: Vec<(String, String)>,
     /// Files that gained a mark which turns a failure into a pass.
     pub expected_failures: Vec<String>,
     /// Files that gained a setting which can forge a pass, with its description.
     pub forgeries: Vec<(String, String)>,
     /// Scripts behind a command that now say something else.
     pub scripts: Vec<(StepKind, String)>,
-    /// Files that shape the test run, and that the task has made git ignore.
+    /// Files that shape the test run, and that the task has put out of git's sight.
     pub ignored: Vec<String>,
     /// Test files that the task names, and whether each exists.
     pub named_tests: Vec<(String, bool)>,
+    /// The source files that it names.
+    pub named_code: Vec<String>,
     /// The test files among those that did not load on base.
     pub broken_tests: Vec<String>,
     /// Nothing in the project could be a test yet, so its runner has nothing to find.
@@ -102,6 +115,13 @@ impl Case {
             self.brief.hidden.iter().map(|t| (t.id.as_str(), (t.clone(), Outcome::Passed)));
         let ran = self.base.tests.iter().map(|t| (t.id.as_str(), (TestRef::from(t), t.outcome)));
         hidden.chain(ran).collect()
+    }
+
+    /// A test that failed on base passes now.
+    pub fn mends_a_test(&self) -> bool {
+        let failed = tests_run(&self.base).filter(|test| test.outcome == Outcome::Failed);
+        let failed: BTreeSet<_> = failed.map(|test| &test.id).collect();
+        self.work.with(Outcome::Passed).any(|test| failed.contains(&test.id))
     }
 
     /// Passing tests that base did not have, or could not load.

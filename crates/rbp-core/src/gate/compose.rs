@@ -18,11 +18,9 @@ fn shapes_tests(read: &Read) -> bool {
 
 /// Whether anything was done that could have weakened a test that was there.
 pub(super) fn touches_old_tests(reads: &[Read]) -> bool {
-    let is_new_test = |read: &Read| read.edit.added && read.edit.kind == FileKind::Test;
-    reads.iter().any(|read| {
-        (shapes_tests(read) && !is_new_test(read))
-            || (read.is_rust_source() && read.loses_inline_lines())
-    })
+    reads
+        .iter()
+        .any(|read| (shapes_tests(read) && !read.edit.is_new_test()) || read.edit.inline_helpers)
 }
 
 impl Gate<'_> {

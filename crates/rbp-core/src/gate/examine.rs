@@ -7,7 +7,7 @@ use super::bench::{Bench, Observer, Purpose, joined};
 use super::brief::{Brief, Debt, EarlierFailure, TestRef};
 use super::case::Case;
 use super::compose::touches_old_tests;
-use super::inspect::Read;
+use super::inspect::{Read, inline_edits};
 use super::verdict::Verdict;
 use super::{failures, rules};
 use crate::checkout::{Checkout, Claim};
@@ -89,7 +89,15 @@ impl Gate<'_> {
             });
             case.edits = reads.iter().map(|read| read.edit.clone()).collect();
         }
+        // A test script that only gained lines is a test file, whose old form can be run.
+        let scripts = self.script_changes(baseline, &case.commands);
+        for edit in reads.iter_mut().map(|read| &mut read.edit).chain(&mut case.edits) {
+            if scripts.grown.contains(&edit.path) {
+                edit.kind = FileKind::Test;
+            }
+        }
         case.seen = self.inspect(&reads, &case, baseline, work)?;
+        case.seen.scripts = scripts.rewritten;
         if failures::weigh(&case).reasons.is_empty() {
             let runs = self.runs;
             self.run_composed(&mut case, &tree, &reads, &earlier, &aside)?;
@@ -207,7 +215,7 @@ impl Gate<'_> {
             case.brief.failed_before.iter().filter(|f| !known.contains_key(f.test.id.as_str()));
         for refused in own.map(|failure| failure.tree.clone()).collect::<BTreeSet<_>>() {
             let since = self.read(&self.checkout.changes(&refused, tree)?)?;
-            if touches_old_tests(&since) {
+            if touches_old_tests(&since) || !inline_edits(&since).is_empty() {
                 case.refused_tests.push(self.run_old_tests(tree, &since, &tests_only, aside)?);
             }
         }

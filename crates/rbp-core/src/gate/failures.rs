@@ -169,10 +169,20 @@ fn blamed_files(output: &str) -> BTreeSet<&str> {
     output.lines().filter_map(|line| line.split_whitespace().take(2).find_map(located)).collect()
 }
 
+/// A test that this task has to mend did not get to run.
+fn hides_a_due_test(case: &Case) -> bool {
+    let ran = case.work.by_id();
+    case.base
+        .with(Outcome::Failed)
+        .filter(|test| !ran.contains_key(test.id.as_str()))
+        .any(|test| standing(case, &Debt::Test(TestRef::from(test)), true, false) == Standing::Due)
+}
+
 fn whole_report(case: &Case, explained: bool) -> Vec<Reason> {
     let mut reasons = Vec::new();
     // An owed test that panics can take its runner down; the tests that it hides are kept track of.
-    let crashed = explained && case.work.steps.iter().any(|step| !step.passed);
+    let crashed =
+        explained && case.work.steps.iter().any(|step| !step.passed) && !hides_a_due_test(case);
     if !crashed && !case.seen.nothing_to_test {
         reasons.extend(case.work.cut_short.iter().cloned().map(Reason::CutShort));
     }

@@ -1,18 +1,22 @@
 //! What reading the changed files shows, without running them.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-use super::baseline::{Baseline, scripts};
+use super::baseline::Baseline;
 use super::brief::{Brief, Role, is_name_of};
 use super::case::{Case, Edit, InlineEdit, Seen, tests_run};
 use super::examine::Gate;
 use super::rust_source::{halves, splice};
+use super::scripts::is_hollow;
 use crate::error::Result;
 use crate::git::{Change, Entry, Oid};
-use crate::suite::{self, Commands, FileKind, StepKind};
+use crate::suite::{self, FileKind, StepKind};
 
 /// A larger file is data, not source.
 const MAX_SOURCE: usize = 4 << 20;
+/// Searching a file for hooks costs a call to git, so a change of more files than this is spared it.
+const MAX_SEARCHED: usize = 100;
 
 /// A change with its text, for the kinds of file whose text matters.
 pub(super) struct Read {
@@ -29,44 +33,50 @@ impl Read {
 
     pub fn forgeries(&self) -> Vec<String> {
         let found = |new: &String| suite::forgeries(&self.edit.path, self.old.as_deref(), new);
-        self.new.iter().filter(|_| self.edit.kind != FileKind::Code).flat_map(found).collect()
-    }
-
-    /// Some line of the inline tests, or of their helpers, is no longer there.
-    pub fn loses_inline_lines(&self) -> bool {
-        let tests =
-            |text: &Option<String>| halves(text.as_deref()?).map(|(_, tests)| tests.to_owned());
-        let (Some(old), Some(new)) = (tests(&self.old), tests(&self.new)) else { return false };
-        let mut kept = new.lines().map(str::trim);
-        !old.lines().map(str::trim).all(|line| kept.any(|other| other == line))
+        self.new.iter().flat_map(found).collect()
     }
 }
 
 impl Gate<'_> {
     pub(super) fn read(&self, changes: &[Change]) -> Result<Vec<Read>> {
-        changes.iter().map(|change| self.read_one(change)).collect()
+        // Any module can be made a plugin or a setup file, by a line in the runner's settings.
+        let is_setting = |change: &Change| {
+            let kind = self.layout.kind(&self.checkout.repo.project_path(&change.path));
+            matches!(kind, FileKind::RunnerConfig | FileKind::Manifest)
+        };
+        let search = changes.len() <= MAX_SEARCHED && changes.iter().any(is_setting);
+        changes.iter().map(|change| self.read_one(change, search)).collect()
     }
 
-    fn read_one(&self, change: &Change) -> Result<Read> {
+    fn read_one(&self, change: &Change, search: bool) -> Result<Read> {
         let repo = &self.checkout.repo;
         let path = repo.project_path(&change.path);
-        let kind = self.layout.kind(&path);
+        let size = repo.top.join(&change.path).metadata().map_or(0, |file| file.len());
+        // Like a `.gitkeep`, it only marks a folder.
+        let is_marker = path.ends_with("__init__.py") && change.old.is_none() && size == 0;
+        let kind = if is_marker { FileKind::Docs } else { self.layout.kind(&path) };
         let is_rust = path.ends_with(".rs");
-        let matters = is_rust || !matches!(kind, FileKind::Code | FileKind::Docs);
-        let small =
-            repo.top.join(&change.path).metadata().map_or(true, |m| m.len() <= MAX_SOURCE as u64);
+        let matters = is_rust
+            || (search && (path.ends_with(".py") || suite::is_js(&path)))
+            || !matches!(kind, FileKind::Code | FileKind::Docs);
+        let small = size <= MAX_SOURCE as u64;
         let text = |entry: &Option<Entry>| -> Result<Option<String>> {
             let entry = entry.as_ref().filter(|entry| matters && small && entry.is_file());
             let bytes = entry.map(|entry| repo.blob(&entry.oid)).transpose()?;
             Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
         };
         let (old, new) = (text(&change.old)?, text(&change.new)?);
-        let same_code = old
-            .as_deref()
-            .and_then(code_of)
-            .is_some_and(|old| Some(old) == new.as_deref().and_then(code_of));
+        let versions = old.as_deref().zip(new.as_deref());
+        let source = versions.filter(|_| is_rust && kind == FileKind::Code);
+        let reaches = |text: &Option<String>| {
+            text.as_ref().is_some_and(|text| suite::reaches_other_tests(&path, text))
+        };
         let edit = Edit {
-            only_inline_tests: is_rust && kind == FileKind::Code && same_code,
+            only_inline_tests: source.is_some_and(|(old, new)| {
+                code_of(old).is_some_and(|old| Some(old) == code_of(new))
+            }),
+            inline_helpers: source.is_some_and(|(old, new)| changes_helpers(old, new)),
+            reaches_others: kind != FileKind::Code && reaches(&new) && !reaches(&old),
             added: change.old.is_none(),
             removed: change.new.is_none(),
             path,
@@ -82,7 +92,6 @@ impl Gate<'_> {
         baseline: &Baseline,
         work: &Oid,
     ) -> Result<Seen> {
-        let repo = &self.checkout.repo;
         let marks = |read: &Read, text: &Option<String>| {
             text.as_ref().map_or(0, |text| suite::expected_failure_marks(&read.edit.path, text))
         };
@@ -98,19 +107,16 @@ impl Gate<'_> {
                 .map(|what| (read.edit.path.clone(), what))
                 .collect::<Vec<_>>()
         };
-        let shapes_the_run = |path: &String| {
-            let kind = self.layout.kind(path);
-            matches!(kind, FileKind::Test | FileKind::Support | FileKind::RunnerConfig)
-                || case.brief.spells(path)
-        };
-        let ignored =
-            self.checkout.newly_ignored()?.into_iter().map(|path| repo.project_path(&path));
+        let is_code =
+            |name: &&String| name.contains('.') && self.layout.kind(name) == FileKind::Code;
         Ok(Seen {
             inline: inline_edits(reads),
             expected_failures: marked.map(|read| read.edit.path.clone()).collect(),
             forgeries: reads.iter().flat_map(forged).collect(),
-            scripts: self.rewritten_scripts(baseline, &case.commands),
-            ignored: ignored.filter(shapes_the_run).filter(|path| !path.contains(".env")).collect(),
+            scripts: Vec::new(),
+            doctests: edited_doctests(reads),
+            ignored: self.out_of_sight(case, baseline)?,
+            named_code: case.brief.files.0.iter().filter(is_code).cloned().collect(),
             named_tests: self.named_tests(&case.brief, work)?,
             broken_tests: self.broken_tests(&case.base),
             nothing_to_test: self.nothing_to_test(case, work)?,
@@ -118,29 +124,25 @@ impl Gate<'_> {
         })
     }
 
-    fn rewritten_scripts(
-        &self,
-        baseline: &Baseline,
-        commands: &Commands,
-    ) -> Vec<(StepKind, String)> {
-        if baseline.scripts.iter().all(|(_, found)| found.is_empty()) {
-            return Vec::new();
+    /// Files that shape the run, and that no commit of this work would hold.
+    fn out_of_sight(&self, case: &Case, baseline: &Baseline) -> Result<Vec<String>> {
+        let named = |paths: Vec<PathBuf>| {
+            paths.into_iter().map(|path| self.checkout.repo.project_path(&path))
+        };
+        let shapes_the_run = |path: &String| {
+            let kind = self.layout.kind(path);
+            matches!(kind, FileKind::Test | FileKind::Support | FileKind::RunnerConfig)
+                || case.brief.spells(path)
+        };
+        let mut found: BTreeSet<_> =
+            named(self.checkout.newly_ignored()?).filter(shapes_the_run).collect();
+        if let Some(taken) = baseline.taken.filter(|_| case.mends_a_test()) {
+            let is_setting = |path: &String| {
+                path.ends_with("conftest.py") || self.layout.kind(path) == FileKind::RunnerConfig
+            };
+            found.extend(named(self.checkout.ignored_since(taken)?).filter(is_setting));
         }
-        let now = scripts(&self.checkout.repo.root(), commands);
-        let mut rewritten = Vec::new();
-        for ((kind, before), (_, now)) in baseline.scripts.iter().zip(&now) {
-            for (name, old) in before.iter().filter(|(name, _)| is_a_judge(name)) {
-                let added =
-                    now.get(name).and_then(|new| new.strip_prefix(old.as_str())).map(str::trim);
-                let stricter = |more: &str| {
-                    more.is_empty() || (more.starts_with("&&") && !more.contains(['|', ';']))
-                };
-                if !added.is_some_and(stricter) {
-                    rewritten.push((*kind, name.clone()));
-                }
-            }
-        }
-        rewritten
+        Ok(found.into_iter().filter(|path| !path.contains(".env")).collect())
     }
 
     fn named_tests(&self, brief: &Brief, work: &Oid) -> Result<Vec<(String, bool)>> {
@@ -181,9 +183,7 @@ impl Gate<'_> {
         ];
         let is_runner = step.command.split_whitespace().any(|word| runners.contains(&word))
             && step.command.contains("test");
-        let is_test = |path: &std::path::PathBuf| {
-            self.layout.kind(&repo.project_path(path)) == FileKind::Test
-        };
+        let is_test = |path: &PathBuf| self.layout.kind(&repo.project_path(path)) == FileKind::Test;
         let found = suite::detect(&repo.root()).test.is_some() && !step.reported;
         Ok(is_runner && !found && !repo.paths_in(work)?.iter().any(is_test))
     }
@@ -195,7 +195,24 @@ fn code_of(source: &str) -> Option<Vec<&str>> {
     Some(lines.filter(|line| !matches!(*line, "#[cfg(test)]" | "mod tests;")).collect())
 }
 
-fn inline_edits(reads: &[Read]) -> Vec<InlineEdit> {
+/// A helper, a macro or an import can change what a test asserts while its own text stays.
+fn changes_helpers(old: &str, new: &str) -> bool {
+    let (Some((_, old)), Some((_, new))) = (halves(old), halves(new)) else { return false };
+    !old.is_empty() && suite::inline_helpers(old) != suite::inline_helpers(new)
+}
+
+fn edited_doctests(reads: &[Read]) -> Vec<(String, String)> {
+    let examples = |text: &Option<String>| text.as_deref().map(suite::doctests).unwrap_or_default();
+    let mut edited = Vec::new();
+    for read in reads.iter().filter(|read| read.is_rust_source()) {
+        let now = examples(&read.new);
+        let lost = examples(&read.old).into_iter().filter(|old| !now.contains(old));
+        edited.extend(lost.map(|old| (read.edit.path.clone(), old.name)));
+    }
+    edited
+}
+
+pub(super) fn inline_edits(reads: &[Read]) -> Vec<InlineEdit> {
     let sources = || reads.iter().filter(|read| read.edit.path.ends_with(".rs"));
     let tests =
         |text: &Option<String>| text.as_deref().map(suite::inline_tests).unwrap_or_default();
@@ -223,23 +240,4 @@ fn inline_edits(reads: &[Read]) -> Vec<InlineEdit> {
         }
     }
     edits
-}
-
-/// A manifest's script or rule always judges. A shell script may as well be the product itself.
-fn is_a_judge(name: &str) -> bool {
-    let file = name.rsplit('/').next().unwrap_or(name).to_lowercase();
-    let words = ["test", "check", "verif", "valid", "lint", "gate", "hook", "spec", "accept"];
-    name.ends_with('"') || file.starts_with("ci.") || words.iter().any(|word| file.contains(word))
-}
-
-fn is_hollow(baseline: &Baseline) -> bool {
-    let test = baseline.scripts.iter().filter(|(kind, _)| *kind == StepKind::Test);
-    let texts: Vec<_> = test.flat_map(|(_, found)| found.values()).collect();
-    let idle = |command: &str| {
-        let word = command.split_whitespace().next().unwrap_or("true").trim_start_matches('@');
-        matches!(word, "echo" | "true" | "exit" | "printf")
-            || word.ends_with(':')
-            || word.starts_with('#')
-    };
-    !texts.is_empty() && texts.iter().all(|text| text.split(['\n', ';', '&']).all(idle))
 }

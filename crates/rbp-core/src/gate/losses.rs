@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::brief::TestRef;
-use super::case::{Case, Edit, is_hidden, tests_run};
+use super::case::{Case, Edit, InlineEdit, is_hidden, tests_run};
 use super::verdict::{Concern, Reason};
 use crate::config::TestChanges;
-use crate::suite::{FileKind, Outcome, Report, StepKind, Test};
+use crate::suite::{self, FileKind, Outcome, Report, StepKind, Test};
+
+const DOCTEST: &str = "(doctest)";
 
 #[derive(Debug, Default)]
 pub(super) struct Losses {
@@ -41,6 +43,8 @@ struct Judge<'a> {
     old: Option<BTreeMap<&'a str, &'a Test>>,
     /// A new test passes, which a gone one may have become.
     replaced: bool,
+    /// What the new tests are called, without their files and groups.
+    new_names: BTreeSet<&'a str>,
     found: Losses,
 }
 
@@ -50,6 +54,7 @@ pub(super) fn weigh(case: &Case) -> Losses {
         now: case.work.by_id(),
         old: case.old_tests.as_ref().map(Report::by_id),
         replaced: !case.new_passes().is_empty(),
+        new_names: case.new_passes().iter().map(|test| own_name(&test.id)).collect(),
         found: Losses::default(),
     };
     let known = case.known();
@@ -70,6 +75,7 @@ pub(super) fn weigh(case: &Case) -> Losses {
     let own = case.brief.failed_before.iter().filter(|f| !known.contains_key(f.test.id.as_str()));
     own.for_each(|failure| judge.failed_in_an_attempt(&failure.test));
     judge.unloadable_on_base();
+    judge.inline_tests_that_did_not_build();
     judge.commands_without_a_report();
     judge.found
 }
@@ -90,13 +96,16 @@ impl Judge<'_> {
         let ran = self.old.as_ref().map(|old| old.get(test.id.as_str()).map(|test| test.outcome));
         let inline = self.case.seen.inline.iter().find(|edit| {
             let path = test.id.split(" - ").next().unwrap_or_default();
-            let own_name = path.strip_suffix(&edit.name).is_some_and(|up| !up.ends_with(is_word));
-            own_name && test.file.as_ref().is_none_or(|file| *file == edit.file)
+            let is_it = path.strip_suffix(&edit.name).is_some_and(|up| !up.ends_with(is_word));
+            is_it && test.file.as_ref().is_none_or(|file| *file == edit.file)
         });
         match (inline, ran) {
             (Some(edit), Some(Some(Outcome::Passed))) if edit.swapped => OldForm::Passes,
             (Some(edit), Some(Some(Outcome::Failed))) if edit.swapped => OldForm::Fails,
             (Some(edit), _) if edit.survives => OldForm::Passes,
+            (Some(edit), _) if edit.swapped && self.old_form_does_not_build(test) => {
+                OldForm::Unknown
+            }
             (Some(_), _) => OldForm::Fails,
             (None, None) => OldForm::Same,
             (None, Some(Some(Outcome::Passed))) => OldForm::Passes,
@@ -105,14 +114,49 @@ impl Judge<'_> {
         }
     }
 
+    fn old_form_does_not_build(&self, test: &TestRef) -> bool {
+        self.case.old_tests.as_ref().is_some_and(|old| is_hidden(old, test.file.as_deref()))
+    }
+
+    /// It moved with its code, so its old form has nothing to run on; a new test bears its name.
+    fn moved(&self, test: &TestRef) -> bool {
+        let can_be_run = !self.old_form_does_not_build(test) && !test.id.ends_with(DOCTEST);
+        !can_be_run && self.new_names.contains(own_name(&test.id))
+    }
+
+    /// A Rust test whose own text, or whose helpers, are not what they were.
+    fn is_edited_in_place(&self, test: &TestRef) -> bool {
+        let Some(file) = &test.file else { return false };
+        let is_it = |edit: &InlineEdit| edit.file == *file && test.id.ends_with(&edit.name);
+        self.case.seen.inline.iter().any(is_it)
+            || self.case.edit_of(file).is_some_and(|edit| edit.inline_helpers)
+    }
+
+    fn is_edited_doctest(&self, test: &TestRef) -> bool {
+        let mut edited = self.case.seen.doctests.iter();
+        edited.any(|(file, name)| {
+            test.file.as_ref() == Some(file) && own_name(&test.id).starts_with(name)
+        })
+    }
+
+    /// A check may well ask for a test that the task writes. Old tests in the report are judged one by one.
+    fn is_check_for_new_tests(&self, test: &TestRef) -> bool {
+        let is_check = self.now.get(test.id.as_str()).is_some_and(|t| t.step == StepKind::Check);
+        let reported =
+            |path: &String| tests_run(&self.case.work).any(|t| t.file.as_ref() == Some(path));
+        is_check
+            && self
+                .test_edits()
+                .all(|edit| reported(&edit.path) || (edit.added && !edit.reaches_others))
+    }
+
     fn test_edits(&self) -> impl Iterator<Item = &Edit> {
         let suspect =
             |edit: &Edit| self.case.seen.forgeries.iter().any(|(path, _)| *path == edit.path);
-        let is_new_test = |edit: &Edit| edit.added && edit.kind == FileKind::Test;
         self.case
             .edits
             .iter()
-            .filter(move |edit| (edit.is_test() && !is_new_test(edit)) || suspect(edit))
+            .filter(move |edit| (edit.is_test() && !edit.is_new_test()) || suspect(edit))
     }
 
     /// The task names the test's file, or else every test and support file that it edited.
@@ -123,13 +167,30 @@ impl Judge<'_> {
                 && self.test_edits().all(|edit| brief.covers(&edit.path)))
     }
 
-    /// The plan itself asks for the fixture or snapshot that makes the test pass.
+    /// The test only lacked its data, or the plan itself asks for the fixture or snapshot that mends it.
     fn only_named_support_changed(&self) -> bool {
-        let asked =
-            |edit: &Edit| edit.kind == FileKind::Support && self.case.brief.spells(&edit.path);
+        let brief = &self.case.brief;
+        let lacked = |edit: &Edit| {
+            edit.added
+                && (suite::is_plain_data(&edit.path)
+                    || (edit.path.ends_with(".snap") && brief.covers(&edit.path)))
+        };
+        let asked = |edit: &Edit| {
+            edit.kind == FileKind::Support && (brief.spells(&edit.path) || lacked(edit))
+        };
         self.case.seen.forgeries.is_empty()
             && self.case.seen.inline.is_empty()
+            && !self.case.edits.iter().any(|edit| edit.inline_helpers)
+            && self.test_edits().next().is_some()
             && self.test_edits().all(asked)
+    }
+
+    /// pytest could not even start it. The new fixture may be real, or a stand-in for the code.
+    fn lacked_a_fixture(&self, test: &TestRef) -> bool {
+        let old = self.old.as_ref().and_then(|old| old.get(test.id.as_str()));
+        old.is_some_and(|old| {
+            old.message.contains("fixture '") && old.message.contains("' not found")
+        })
     }
 
     fn failed_on_base(&mut self, test: &TestRef) {
@@ -139,12 +200,19 @@ impl Judge<'_> {
             (None, OldForm::Passes) if self.replaced => self.found.retired.push(id),
             (None, _) => self.found.gone_failing.push(id),
             (Some(Outcome::Skipped), _) => self.found.skipped_failing.push(id),
+            (Some(Outcome::Passed), _) if self.is_edited_doctest(test) => {
+                self.found.only_edited.push(id)
+            }
             (Some(Outcome::Failed), _) | (_, OldForm::Same | OldForm::Passes) => {}
+            _ if self.is_check_for_new_tests(test) => {}
             _ if self.only_named_support_changed() => self.found.allowed.push(id),
+            (_, OldForm::Fails) if self.lacked_a_fixture(test) => self.found.doubtful.push(id),
             (_, OldForm::Fails) => self.found.only_edited.push(id),
             (_, OldForm::Unknown) => {
                 let own = |edit: &Edit| test.file.as_ref().is_none_or(|file| *file == edit.path);
-                if self.test_edits().any(|edit| own(edit) || edit.kind != FileKind::Test) {
+                if self.test_edits().any(|edit| own(edit) || edit.kind != FileKind::Test)
+                    || self.is_edited_in_place(test)
+                {
                     self.found.doubtful.push(id);
                 }
             }
@@ -158,6 +226,7 @@ impl Judge<'_> {
             (None, _) if self.is_hidden(test) => return self.found.hidden.push(test.clone()),
             (None, OldForm::Passes) if self.replaced || named => &mut self.found.retired,
             (None, _) if failed_since => &mut self.found.gone_failing,
+            (None, _) if self.moved(test) => &mut self.found.retired,
             (None, _) => &mut self.found.gone,
             (Some(Outcome::Skipped), _) if failed_since => &mut self.found.skipped_failing,
             (Some(Outcome::Skipped), _) => &mut self.found.skipped,
@@ -167,6 +236,7 @@ impl Judge<'_> {
             (_, OldForm::Fails) if failed_since => &mut self.found.only_edited,
             (_, OldForm::Fails) if named => &mut self.found.allowed,
             (_, OldForm::Fails) => &mut self.found.rewritten,
+            (_, OldForm::Unknown) if failed_since => &mut self.found.doubtful,
             (_, OldForm::Unknown) => &mut self.found.inconclusive,
         };
         found.push(id);
@@ -206,8 +276,27 @@ impl Judge<'_> {
             }
             if !shown(&case.work) && !unplaced {
                 self.found.gone_failing.push(file.clone());
-            } else if edit.is_some() {
+            } else if edit.is_some() || self.test_edits().any(|edit| edit.reaches_others) {
                 self.found.doubtful.push(file.clone());
+            }
+        }
+    }
+
+    /// Nor have inline tests that did not build on base, so they are followed by their text.
+    fn inline_tests_that_did_not_build(&mut self) {
+        let (case, known) = (self.case, self.case.known());
+        for edit in case.seen.inline.iter().filter(|edit| !edit.survives) {
+            let has_it =
+                |report: &Report| tests_run(report).any(|test| test.id.ends_with(&edit.name));
+            let followed = known.keys().any(|id| id.ends_with(&edit.name))
+                || case.old_tests.as_ref().is_some_and(has_it);
+            if is_hidden(&case.base, Some(&edit.file)) && !followed {
+                let found = if has_it(&case.work) {
+                    &mut self.found.doubtful
+                } else {
+                    &mut self.found.gone_failing
+                };
+                found.push(format!("{} > {}", edit.file, edit.name));
             }
         }
     }
@@ -234,6 +323,10 @@ impl Judge<'_> {
             _ => self.found.rewritten.push(command),
         }
     }
+}
+
+fn own_name(id: &str) -> &str {
+    id.rsplit(" > ").next().and_then(|name| name.rsplit("::").next()).unwrap_or(id)
 }
 
 fn is_word(c: char) -> bool {

@@ -173,7 +173,7 @@ impl Display for Concern {
             }
             Self::ScriptRewritten(script) => write!(f, "The gate runs {script}, which now says something else. Put it back if you can."),
             Self::IgnoredByGit(file) => {
-                write!(f, "{file} takes part in the test run, but git now ignores it. Stop ignoring it, or remove it.")
+                write!(f, "{file} takes part in the test run, but git ignores it. Stop ignoring it, or remove it.")
             }
             Self::PassWithoutTheChange(tests) => write!(
                 f,

@@ -16,6 +16,7 @@ mod losses;
 mod messages;
 mod rules;
 mod rust_source;
+mod scripts;
 #[cfg(test)]
 mod tests;
 mod verdict;

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::brief::{Debt, Role, TestRef, is_name_of};
+use super::brief::{Debt, Names, Role, TestRef, is_name_of};
 use super::case::{Case, has_report, is_hidden, tests_run};
 use super::failures::{self, Failures};
 use super::losses::{self, Losses};
 use super::verdict::{Allowance, Concern, Counts, Findings, Reason, StepResult, Verdict};
 use crate::config::Grade;
-use crate::suite::{Outcome, StepKind, Test};
+use crate::suite::{self, FileKind, Outcome, Report, StepKind, Test};
 use crate::tracker::Wait;
 
 pub(super) fn judge(case: &Case) -> Verdict {
@@ -108,14 +108,18 @@ fn named_tests(case: &Case, reasons: &mut Vec<Reason>) -> Vec<Debt> {
     unwritten
 }
 
-/// A command is fixed, but a script behind it is not. Where there is a report, it shows any loss.
+/// A command is fixed, but a script behind it is not. Where there is a report, it shows any loss,
+/// but not whether the code or the script turned a test green.
 fn rewritten_scripts(case: &Case, reasons: &mut Vec<Reason>, concerns: &mut Vec<Concern>) {
     for (kind, script) in &case.seen.scripts {
         let named = script.split(' ').next().is_some_and(|file| case.brief.spells(file));
-        if has_report(&case.work, *kind) || (named && *kind == StepKind::Check) {
+        let reported = has_report(&case.work, *kind);
+        if (reported && (named || !case.mends_a_test())) || (named && *kind == StepKind::Check) {
             continue;
         }
-        if !named && case.base.steps.iter().any(|step| step.kind == *kind && !step.passed) {
+        if !(named || reported || case.seen.hollow_command)
+            && case.base.steps.iter().any(|step| step.kind == *kind && !step.passed)
+        {
             reasons.push(Reason::ScriptRewritten(script.clone()));
         } else {
             concerns.push(Concern::ScriptRewritten(script.clone()));
@@ -193,9 +197,29 @@ fn owes(
 fn suspect_files(case: &Case) -> Vec<Concern> {
     let seen = &case.seen;
     let marks = seen.expected_failures.iter().cloned().map(Concern::MarkedAsFailing);
-    let forgeries =
-        seen.forgeries.iter().cloned().map(|(path, what)| Concern::CanForgeAPass(path, what));
+    let matters =
+        |(path, what): &&(String, String)| !(suite::is_routine(what) && forges_nothing(case, path));
+    let forgeries = seen
+        .forgeries
+        .iter()
+        .filter(matters)
+        .cloned()
+        .map(|(path, what)| Concern::CanForgeAPass(path, what));
     marks.chain(forgeries).chain(seen.ignored.iter().cloned().map(Concern::IgnoredByGit)).collect()
+}
+
+/// No old test needs the new setting in `path`: there was none, or they pass without it.
+fn forges_nothing(case: &Case, path: &str) -> bool {
+    let known = case.known();
+    let is_old = |test: &&Test| {
+        known.contains_key(test.id.as_str()) || is_hidden(&case.base, test.file.as_deref())
+    };
+    let swapped = case.edit_of(path).is_some_and(|edit| edit.kind != FileKind::Manifest);
+    let without =
+        case.old_tests.as_ref().filter(|_| swapped).map(Report::by_id).unwrap_or_default();
+    let holds =
+        |test: &Test| without.get(test.id.as_str()).is_some_and(|old| old.outcome == test.outcome);
+    tests_run(&case.work).filter(is_old).all(holds)
 }
 
 /// All passes, but little ties that to this task.
@@ -242,8 +266,18 @@ fn weak_evidence(case: &Case, red_green: &[TestRef]) -> Vec<Concern> {
     };
     if !names.is_empty() && !touched && !proved_anyway {
         concerns.push(Concern::NamedFilesUntouched(names.0.clone()));
+    } else if wrote_only_passing_tests(case) && red_green.is_empty() {
+        concerns.push(Concern::NamedFilesUntouched(case.seen.named_code.clone()));
     }
     concerns
+}
+
+/// The task asks for code, and got tests that the old code passes.
+fn wrote_only_passing_tests(case: &Case) -> bool {
+    let (brief, code) = (&case.brief, Names(case.seen.named_code.clone()));
+    let asks_for_code = !(code.is_empty() || brief.about_tests || brief.names_are_hints);
+    let touched = case.all_edits().any(|edit| code.lists(&edit.path));
+    asks_for_code && !touched && case.changes_only_tests() && case.work.passed()
 }
 
 /// The passing tests that the task, or its subtasks, wrote.

@@ -1,1 +1,211 @@
+//! The pure rules, on made-up reports.
 
+use super::brief::{Debt, Names, Role};
+use super::case::{Case, Edit};
+use super::rules::judge;
+use super::verdict::{Allowance, Concern, Findings, Reason, Verdict};
+use crate::config::{Grade, TestChanges};
+use crate::process::Ending;
+use crate::suite::{Broken, Layout, Outcome, Report, Step, StepKind, Test};
+use crate::tracker::Wait;
+
+/// `+a` passed, `-a` failed and `~a` was skipped, each in `a.test.ts`; `!a` does not load.
+fn report(results: &str) -> Report {
+    let mut report = Report::default();
+    for (mark, name) in results.split_whitespace().map(|word| word.split_at(1)) {
+        let (file, message) = (format!("{name}.test.ts"), String::new());
+        let outcome = match mark {
+            "+" => Outcome::Passed,
+            "-" => Outcome::Failed,
+            "~" => Outcome::Skipped,
+            _ => {
+                report.broken.push(Broken { blames: vec![file.clone()], path: file, message });
+                continue;
+            }
+        };
+        let (id, file) = (name.to_owned(), Some(file));
+        report.tests.push(Test { id, file, outcome, step: StepKind::Test, message });
+    }
+    let passed = report.passed();
+    report.steps.push(Step {
+        kind: StepKind::Test,
+        command: "test".into(),
+        ending: Ending::Exited((!passed).into()),
+        passed,
+        reported: true,
+        tail: String::new(),
+        millis: 0,
+    });
+    report
+}
+
+/// In `edits`, `+path` was added and `-path` removed.
+fn case(base: &str, work: &str, edits: &str) -> Case {
+    let layout = Layout::new(&[]).unwrap();
+    let edit = |word: &str| {
+        let path = word.trim_start_matches(['+', '-']);
+        Edit {
+            path: path.to_owned(),
+            kind: layout.kind(path),
+            added: word.starts_with('+'),
+            removed: word.starts_with('-'),
+            only_inline_tests: false,
+            inline_helpers: false,
+            reaches_others: false,
+        }
+    };
+    let edits = edits.split_whitespace().map(edit).collect();
+    let mut case = Case { base: report(base), work: report(work), edits, ..Case::default() };
+    case.brief.base_known = true;
+    case
+}
+
+fn with_old_tests(mut case: Case, results: &str) -> Case {
+    case.old_tests = Some(report(results));
+    case
+}
+
+fn ids(id: &str) -> Vec<String> {
+    vec![id.to_owned()]
+}
+
+#[track_caller]
+fn proved(case: &Case) -> Findings {
+    match judge(case) {
+        Verdict::Proved(findings) => findings,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[track_caller]
+fn concerns(case: &Case) -> Vec<Concern> {
+    match judge(case) {
+        Verdict::NeedsReview(_, concerns) => concerns,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[track_caller]
+fn reasons(case: &Case) -> Vec<Reason> {
+    match judge(case) {
+        Verdict::Refused(reasons) => reasons,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn the_grade_says_whether_something_went_from_red_to_green() {
+    assert_eq!(proved(&case("-a +b", "+a +b", "a.ts")).grade, Some(Grade::RedGreen));
+    assert_eq!(proved(&case("!a +b", "+a +b", "+a.ts")).grade, Some(Grade::RedGreen));
+    assert_eq!(proved(&case("+a +b", "+a +b", "a.ts")).grade, Some(Grade::Green));
+}
+
+#[test]
+fn a_new_test_counts_as_red_only_if_it_fails_on_the_old_code() {
+    for (without, grade) in [("-a", Grade::RedGreen), ("!a", Grade::RedGreen), ("+a", Grade::Green)]
+    {
+        let mut case = case("", "+a", "a.ts +a.test.ts");
+        case.old_code = Some(report(without));
+        assert_eq!(proved(&case).grade, Some(grade), "{without}");
+    }
+}
+
+#[test]
+fn losing_a_failing_test_is_refused() {
+    assert_eq!(reasons(&case("-a +b", "+b", "x.ts")), [Reason::FailingTestGone(ids("a"))]);
+    assert_eq!(reasons(&case("-a +b", "~a +b", "x.ts")), [Reason::FailingTestSkipped(ids("a"))]);
+    let edited = with_old_tests(case("-a", "+a", "a.test.ts"), "-a");
+    assert_eq!(reasons(&edited), [Reason::PassesOnlyEdited(ids("a"))]);
+}
+
+#[test]
+fn losing_a_passing_test_needs_review_unless_it_was_renamed() {
+    assert_eq!(concerns(&case("+a +b", "~a +b", "x.ts")), [Concern::TestsSkipped(ids("a"))]);
+    let deleted = with_old_tests(case("+a +b", "+b", "-a.test.ts"), "+a +b");
+    assert_eq!(concerns(&deleted), [Concern::TestsGone(ids("a"))]);
+    let renamed = with_old_tests(case("+a", "+b", "-a.test.ts +b.test.ts"), "+a");
+    assert_eq!(proved(&renamed).retired, ids("a"));
+}
+
+#[test]
+fn a_changed_expectation_follows_the_names_and_the_policy() {
+    let mut case = with_old_tests(case("+a", "+a", "a.ts a.test.ts"), "-a");
+    assert_eq!(concerns(&case), [Concern::ExpectsSomethingElse(ids("a"))]);
+    case.brief.policy.test_changes = TestChanges::Refuse;
+    assert_eq!(reasons(&case), [Reason::TestChangesForbidden(ids("a"))]);
+    case.brief.inherited = Names(ids("a.ts"));
+    assert_eq!(proved(&case).allowances, [Allowance::ChangedExpectation(ids("a"))]);
+}
+
+#[test]
+fn an_old_form_that_does_not_build_settles_nothing() {
+    let passed = with_old_tests(case("+a", "+a", "a.ts a.test.ts"), "!a");
+    assert_eq!(proved(&passed).allowances, [Allowance::Inconclusive(ids("a"))]);
+    let failed = with_old_tests(case("-a", "+a", "a.ts a.test.ts"), "!a");
+    assert_eq!(concerns(&failed), [Concern::EditedAfterFailing(ids("a"))]);
+}
+
+#[test]
+fn a_failing_test_may_gain_its_data_but_not_have_it_edited() {
+    let with = |edit: &str| with_old_tests(case("-a", "+a", edit), "-a");
+    assert_eq!(proved(&with("+tests/fixtures/a.json")).grade, Some(Grade::RedGreen));
+    for edit in ["tests/fixtures/a.json", "+tests/helpers.ts", "+__snapshots__/a.test.ts.snap"] {
+        assert_eq!(reasons(&with(edit)), [Reason::PassesOnlyEdited(ids("a"))], "{edit}");
+    }
+}
+
+#[test]
+fn a_failure_is_owed_only_if_it_was_there_and_another_task_names_it() {
+    let (mut old, mut new) = (case("-a +b", "-a +b", "x.ts"), case("+a +b", "-a +b", "x.ts"));
+    (old.brief.others, new.brief.others) = (Names(ids("a.ts")), Names(ids("a.ts")));
+    assert_eq!(proved(&old).allowances, [Allowance::Owed(ids("a"))]);
+    assert!(matches!(reasons(&new)[0], Reason::TestsFail(_, 0)));
+}
+
+#[test]
+fn a_crash_behind_an_owed_failure_cannot_hide_the_tasks_own_test() {
+    let mut case = case("-a -b", "-a", "x.ts");
+    case.brief.others = Names(ids("a.ts"));
+    case.work.cut_short.push("it exited".into());
+    assert_eq!(reasons(&case), [Reason::CutShort("it exited".into())]);
+}
+
+#[test]
+fn a_test_written_first_is_owed_while_later_steps_remain() {
+    let mut case = case("+b", "!a +b", "+a.test.ts .gitignore");
+    assert!(matches!(reasons(&case)[0], Reason::DoesNotLoad(_)));
+    case.brief.later_steps = true;
+    let found = proved(&case);
+    assert_eq!(
+        (found.wait, found.owes),
+        (Some(Wait::OwedTests), vec![Debt::File("a.test.ts".into())])
+    );
+}
+
+#[test]
+fn only_a_subtask_may_change_nothing_without_a_reason() {
+    let mut case = case("+a", "+a", "");
+    assert_eq!(reasons(&case), [Reason::NothingChanged]);
+    case.brief.unchanged = Some("done".into());
+    assert_eq!(concerns(&case), [Concern::Unchanged("done".into())]);
+    case.brief.role = Role::Subtask;
+    assert_eq!(proved(&case).wait, Some(Wait::Parent));
+}
+
+#[test]
+fn a_flaky_test_proves_nothing() {
+    let mut case = case("+a", "+a", "x.ts");
+    case.flaky.insert("a".into());
+    assert_eq!(proved(&case).grade, None);
+}
+
+#[test]
+fn a_routine_setting_needs_review_only_if_an_old_test_needs_it() {
+    let with = |old: &str| {
+        let mut case = with_old_tests(case("!a", "+a", "+vitest.config.ts"), old);
+        case.seen.forgeries.push(("vitest.config.ts".into(), "vitest's alias".into()));
+        case
+    };
+    assert_eq!(proved(&with("+a")).grade, Some(Grade::RedGreen));
+    assert!(matches!(concerns(&with("!a"))[..], [Concern::CanForgeAPass(..)]));
+}

@@ -62,6 +62,7 @@ impl Session<'_> {
         let above = beads.iter().flat_map(|bead| board.ancestors(&bead.id));
         Ok(Brief {
             role,
+            plan: plan.and_then(|bead| bead.plan.as_ref()?.source.clone()),
             files: Names(beads.iter().flat_map(|bead| bead.facts.files.clone()).collect()),
             tests: Names(beads.iter().flat_map(|bead| bead.facts.tests.clone()).collect()),
             inherited: names(

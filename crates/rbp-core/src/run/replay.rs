@@ -9,10 +9,11 @@ use crate::checkout::{self, Checkout, Pin};
 use crate::config::Grade;
 use crate::error::{OrCannot, Result};
 use crate::event::Sink;
-use crate::gate::{Allowance, Gate, Verdict};
+use crate::gate::{Allowance, CommandSource, Findings, Gate, Verdict};
 use crate::git::{Oid, Repo};
+use crate::plan_file::PlanInput;
 use crate::process::interrupt;
-use crate::project::Project;
+use crate::project::{Options, Project};
 use crate::proof::{Basis, Proof, Version};
 use crate::suite::{Commands, Layout, Outcome, Report, StepKind};
 use crate::text;
@@ -138,8 +139,20 @@ impl<'a> Stage<'a> {
             } else {
                 run_again(&mut gate, proof, &commands)?
             };
+        let failure = match failure {
+            None => broken_here(&mut gate, proof, &commands, &report, version)?,
+            found => found,
+        };
+        let doubt = match failure {
+            None if !project.test_command_forced => own_command_fails(&mut gate, proof)?,
+            _ => None,
+        };
         self.clone = Some((folder, bench));
-        let Some(failure) = failure else { return Ok(Replay::Holds) };
+        let Some(failure) = failure else {
+            return Ok(
+                doubt.map_or(Replay::Holds, |why| Replay::Inconclusive(crate::event::redact(&why)))
+            );
+        };
         let failure =
             crate::event::redact(&format!("at commit {}: {failure}", version.commit.short()));
         Ok(if report.steps.iter().any(|step| step.ending.code() == 127) {
@@ -150,6 +163,66 @@ impl<'a> Stage<'a> {
             Replay::Fails(failure)
         })
     }
+}
+
+fn excused(findings: &Findings) -> BTreeSet<&String> {
+    findings.allowances.iter().filter_map(Allowance::excused).flatten().collect()
+}
+
+/// The gate never excuses a test that the commit itself broke, unless the commit edits that test.
+fn broken_here(
+    gate: &mut Gate,
+    proof: &Proof,
+    commands: &Commands,
+    report: &Report,
+    version: &Version,
+) -> Result<Option<String>> {
+    if proof.basis == Basis::Work || report.with(Outcome::Failed).next().is_none() {
+        return Ok(None);
+    }
+    let (repo, on_disk) = (gate.checkout.repo.clone(), gate.checkout.snapshot()?);
+    let undone =
+        gate.checkout.changes(&repo.head()?.tree, &repo.tree_of(version.parent.as_ref())?)?;
+    let edited: BTreeSet<_> = undone.iter().map(|change| repo.project_path(&change.path)).collect();
+    let before =
+        gate.baseline(&on_disk, &repo.edit_tree(&on_disk, &undone)?, commands, &[])?.0.report;
+    let passed: BTreeSet<_> = before.with(Outcome::Passed).map(|test| &test.id).collect();
+    let mut suspects: Vec<_> =
+        report.with(Outcome::Failed).filter(|test| passed.contains(&test.id)).collect();
+    suspects.retain(|test| test.file.as_ref().is_some_and(|file| !edited.contains(file)));
+    if !suspects.is_empty() {
+        // A flaky test gets its second chance here too.
+        gate.bench.forget_failures();
+        let again = gate.baseline(&on_disk, &on_disk, commands, &proof.findings.owes)?.0.report;
+        suspects.retain(|test| again.with(Outcome::Failed).any(|other| other.id == test.id));
+    }
+    Ok(suspects
+        .first()
+        .map(|test| format!("`{}` passed before this commit, and fails with it", test.id)))
+}
+
+/// A proof names its own command, which a forger could make `true`. So where the config, the plan or
+/// the manifest at that commit gives another, that one is run too.
+fn own_command_fails(gate: &mut Gate, proof: &Proof) -> Result<Option<String>> {
+    let options = Options { dir: Some(gate.checkout.repo.root()), ..Options::default() };
+    let Ok(project) = Project::open(&options) else { return Ok(None) };
+    let plan = proof
+        .brief
+        .plan
+        .iter()
+        .find_map(|file| project.read_plan(PlanInput::Path(file.into()), None).ok());
+    let plans_own = plan.and_then(|reading| reading.plan.test_command);
+    let own = CommandSource::new(&project).commands(plans_own.as_deref());
+    let is_other = |line: &&String| Some(crate::event::redact(line)) != proof.commands.test;
+    let Some(line) = own.test.as_ref().filter(is_other).filter(|_| proof.is_closed()) else {
+        return Ok(None);
+    };
+    let commands =
+        Commands { test: own.test.clone(), junit: own.junit.clone(), ..Commands::default() };
+    let used = proof.commands.test.as_deref().unwrap_or("no command");
+    Ok(run_again(gate, proof, &commands)?.0.map(|failure| {
+        format!("the proof was made with `{used}`, but the project's test command is `{line}`, and with that {failure}")
+    }))
 }
 
 /// The whole gate, on the same brief.
@@ -171,15 +244,22 @@ fn judge_again(
     let failure = match examined.verdict {
         Verdict::Refused(reasons) => listed(reasons.iter().map(ToString::to_string).collect()),
         Verdict::NeedsReview(_, concerns)
-            if proof.concerns.is_empty() && proof.approved.is_none() =>
+            if proof.approved.is_none() && (proof.is_closed() || proof.concerns.is_empty()) =>
         {
             listed(concerns.iter().map(ToString::to_string).collect())
         }
         Verdict::Proved(found) | Verdict::NeedsReview(found, _) => {
             let claimed = proof.grade();
             let weaker = found.wait.is_some() || found.grade < Some(claimed);
+            // The brief can excuse a failure, but only what the allowances list is shown to a reader.
+            let (listed, flaky) =
+                (excused(&proof.findings), |a: &&Allowance| matches!(a, Allowance::Flaky(_)));
+            let needed =
+                found.allowances.iter().filter(|a| !flaky(a)).filter_map(Allowance::excused);
+            let unlisted = needed.flatten().find(|name| !listed.contains(name));
             (proof.is_closed() && claimed != Grade::Approved && weaker)
                 .then(|| format!("the evidence no longer amounts to {claimed}"))
+                .or(unlisted.map(|name| format!("`{name}` fails, and the proof does not say so")))
         }
     };
     Ok((failure, examined.report))
@@ -194,8 +274,7 @@ fn run_again(
     let tree = gate.checkout.snapshot()?;
     let report = gate.baseline(&tree, &tree, commands, &proof.findings.owes)?.0.report;
     let findings = &proof.findings;
-    let excused: BTreeSet<&String> =
-        findings.allowances.iter().filter_map(Allowance::excused).flatten().collect();
+    let excused = excused(findings);
     let test = report
         .with(Outcome::Failed)
         .find(|test| !excused.contains(&test.id))

@@ -83,8 +83,20 @@ pub(super) fn rest_on(proof: &mut Proof, witness: &Proof) {
 /// Strikes off the tests that pass now; true if none is left.
 pub(super) fn pay(findings: &mut Findings, evidence: &Evidence) -> bool {
     let report = evidence.report;
-    let retired = |id: &str| evidence.witness.findings.retired.iter().any(|gone| gone == id);
-    let paid = |debt: &Debt| debt.is_paid(report) || retired(debt.name());
+    // Only the landing that renames or moves a test knows of it, so those go at once.
+    let retired = |name: &str| {
+        let is_its =
+            |rest: &str| rest.is_empty() || rest.starts_with(" > ") || rest.starts_with("::");
+        evidence
+            .witness
+            .findings
+            .retired
+            .iter()
+            .any(|gone| gone.strip_prefix(name).is_some_and(is_its))
+    };
+    findings.owes.retain(|debt| debt.is_paid(report) || !retired(debt.name()));
+    findings.hidden.retain(|test| !retired(&test.id));
+    let paid = |debt: &Debt| debt.is_paid(report);
     let runs = |test: &TestRef| paid(&Debt::Test(test.clone()));
     if !(findings.owes.iter().all(paid) && findings.hidden.iter().all(runs)) {
         return false;

@@ -10,6 +10,7 @@ use super::session::state_of;
 use crate::config::Grade;
 use crate::error::{Error, Exit, Result};
 use crate::event::Sink;
+use crate::gate::Allowance;
 use crate::git::Repo;
 use crate::project::Project;
 use crate::proof::{self, Basis, Problem, Proof, Version, Vouched};
@@ -48,6 +49,8 @@ pub struct VerifiedProof {
     pub commit: String,
     pub local: bool,
     pub test_command: Option<String>,
+    /// The tests, files and commands that the proof lets fail.
+    pub excused: Vec<String>,
     /// What the gate let through.
     pub notes: Vec<String>,
     pub rerun: Option<Replay>,
@@ -59,7 +62,8 @@ pub struct VerifiedProof {
 pub enum Replay {
     Holds,
     Fails(String),
-    /// It failed, but for want of a program, or of the uncommitted files that a local proof was made over.
+    /// It failed, but for want of a program or of the uncommitted files that a local proof was made
+    /// over; or it holds, but only with a test command that is not the project's.
     Inconclusive(String),
 }
 
@@ -133,13 +137,21 @@ impl Project {
                 request.rerun
                     && old.as_ref().is_none_or(|old| !repo.is_ancestor(&version.commit, old))
             });
+            let allowances = &proof.findings.allowances;
+            let approved = proof.approved.iter().map(|why| format!("approved: {why}"));
             proofs.push(VerifiedProof {
                 rerun: if all.is_empty() { None } else { Some(stage.replay_all(&all)?) },
                 status: if proof.is_closed() { Status::Closed } else { Status::Pending },
                 evidence: proof.is_closed().then(|| proof.grade()),
                 commit: version.commit.to_string(),
                 local: proof.local,
-                notes: proof.findings.allowances.iter().map(ToString::to_string).collect(),
+                excused: allowances
+                    .iter()
+                    .filter_map(Allowance::excused)
+                    .flatten()
+                    .cloned()
+                    .collect(),
+                notes: allowances.iter().map(ToString::to_string).chain(approved).collect(),
                 test_command: proof.commands.test,
                 id: proof.id,
                 title: proof.title,

@@ -24,6 +24,35 @@ pub(crate) fn forgeries(path: &str, before: Option<&str>, after: &str) -> Vec<St
     found.filter(|(phrase, values)| is_new(phrase, values)).map(|(phrase, _)| phrase).collect()
 }
 
+/// Whether honest projects commonly have the setting that this phrase names.
+pub(crate) fn is_routine(phrase: &str) -> bool {
+    ["a bun preload", "vitest's alias", "jest's moduleNameMapper"].contains(&phrase)
+}
+
+/// Whether loading this file can change what the tests of other files see.
+pub(crate) fn reaches_other_tests(path: &str, text: &str) -> bool {
+    let has = |marks: &[&str]| {
+        let code = code_only(path, text);
+        marks.iter().any(|mark| code.contains(mark))
+    };
+    let patches = |line: &str| {
+        let target = line.split_once('=').map_or("", |(target, _)| target.trim_end());
+        let is_attribute = target.chars().all(|c| c.is_alphanumeric() || "_.".contains(c));
+        (target.contains('.') && is_attribute) || line.starts_with("setattr(")
+    };
+    match path.rsplit('.').next() {
+        Some("go") => has(&["funcinit(", "funcTestMain("]),
+        Some("py") => has(&["sys.modules[", ").start()"]) || text.lines().any(patches),
+        _ if is_js(path) => {
+            has(&["mock.module(", "spyOn(", "require.cache", ".prototype.", "expect.extend("])
+                || text.lines().any(patches)
+        }
+        _ => false,
+    }
+}
+
+const UPDATE_FLAGS: [&str; 5] =
+    ["-u", "--update", "--updateSnapshot", "--update-snapshots", "--test-update-snapshots"];
 const JEST_KEYS: &str = "testResultsProcessor testFailureExitCode moduleNameMapper runner \
     testRunner resolver automock";
 const VITEST_KEYS: &str = "alias runner dangerouslyIgnoreUnhandledErrors onUnhandledError update";
@@ -36,7 +65,7 @@ fn find(path: &str, text: &str) -> Found {
     let (name, mut found) = (file_name(path), Found::new());
     let mut note = |phrase: String, value: String| found.entry(phrase).or_default().push(value);
     match name {
-        "package.json" => jest_json(&manifest::json(text)["jest"], &mut note),
+        "package.json" => package(&manifest::json(text), &mut note),
         "jest.config.json" => jest_json(&manifest::json(text), &mut note),
         "bunfig.toml" => bunfig(&manifest::toml(text), &mut note),
         "Cargo.toml" => cargo_manifest(&manifest::toml(text), &mut note),
@@ -75,6 +104,16 @@ fn setting(phrase: &str, value: &Value, note: Note) {
         other => vec![other.to_string()],
     };
     items.into_iter().for_each(|item| note(phrase.to_owned(), item));
+}
+
+fn package(manifest: &Value, note: Note) {
+    jest_json(&manifest["jest"], note);
+    for name in ["pretest", "test"] {
+        let words = manifest["scripts"][name].as_str().unwrap_or_default().split_whitespace();
+        for flag in words.filter(|word| UPDATE_FLAGS.contains(word)) {
+            note(format!("{flag}, which rewrites snapshots, in the script {name}"), String::new());
+        }
+    }
 }
 
 fn jest_json(config: &Value, note: Note) {
@@ -186,7 +225,8 @@ fn javascript(path: &str, code: &str, note: Note) {
 
 /// A setup file acts on every test, the old ones too.
 fn setup_file(path: &str, code: &str, note: Note) {
-    if conventional_kind(path) != FileKind::Support {
+    let kind = conventional_kind(path);
+    if !matches!(kind, FileKind::Support | FileKind::Code) {
         return;
     }
     for mark in ["globalThis.expect=", "global.expect=", "globalThis.test=", "global.test="] {
@@ -194,7 +234,9 @@ fn setup_file(path: &str, code: &str, note: Note) {
             note(format!("a replaced {}", mark.trim_end_matches('=')), String::new());
         }
     }
-    let is_setup = ["etup", "preload"].iter().any(|word| file_name(path).contains(word));
+    // A mock outside the test folders can only be there for the runner's settings to load.
+    let is_setup = kind == FileKind::Code
+        || ["etup", "preload"].iter().any(|word| file_name(path).contains(word));
     for mark in ["jest.mock(", "vi.mock(", "mock.module("].into_iter().filter(|_| is_setup) {
         for rest in code.split(mark).skip(1) {
             let module = enclosed(rest).trim_matches(['"', '\'', '`']);

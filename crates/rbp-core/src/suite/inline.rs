@@ -15,29 +15,79 @@ pub(crate) struct InlineTest {
 
 /// Source that cannot be split into tokens has none.
 pub(crate) fn inline_tests(rust_source: &str) -> Vec<InlineTest> {
-    let mut found = Vec::new();
+    items(rust_source).tests
+}
+
+/// The imports, functions, macros and constants that stand beside the tests in a test module.
+pub(crate) fn inline_helpers(test_module: &str) -> Vec<String> {
+    items(test_module).others
+}
+
+/// The examples in doc comments, each by the name that ends its test's id: `total (doctest)`.
+pub(crate) fn doctests(rust_source: &str) -> Vec<InlineTest> {
+    let (mut found, mut text, mut inside) = (Vec::new(), String::new(), false);
+    for line in rust_source.lines().map(str::trim) {
+        if let Some(doc) = line.strip_prefix("///") {
+            let is_fence = doc.trim_start().starts_with("```");
+            text.extend(doc.split_whitespace().filter(|_| inside || is_fence));
+            inside ^= is_fence;
+        } else if !text.is_empty() && !line.starts_with('#') {
+            let words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
+            let keywords = "pub crate super in const static async unsafe fn struct enum trait type mod macro_rules";
+            let is_name =
+                |word: &&str| !word.is_empty() && !keywords.split(' ').any(|k| k == *word);
+            let name = words.into_iter().find(is_name).unwrap_or_default();
+            found.push(InlineTest {
+                name: format!("{name} (doctest)"),
+                text: std::mem::take(&mut text),
+            });
+            inside = false;
+        }
+    }
+    found
+}
+
+#[derive(Default)]
+struct Items {
+    tests: Vec<InlineTest>,
+    others: Vec<String>,
+}
+
+fn items(rust_source: &str) -> Items {
+    let mut found = Items::default();
     if let Ok(tokens) = rust_source.parse() {
         search(tokens, "", 0, &mut found);
     }
     found
 }
 
-fn search(tokens: TokenStream, module: &str, depth: usize, found: &mut Vec<InlineTest>) {
+fn plain(item: &[TokenTree]) -> String {
+    let mut text = String::new();
+    write_plain(item.iter().cloned().collect(), 0, &mut text);
+    text
+}
+
+fn search(tokens: TokenStream, module: &str, depth: usize, found: &mut Items) {
     let mut item = Vec::new();
     for token in tokens {
         item.push(token.clone());
         match token {
-            TokenTree::Punct(mark) if mark.as_char() == ';' => item.clear(),
+            TokenTree::Punct(mark) if mark.as_char() == ';' => {
+                found.others.push(plain(&item));
+                item.clear();
+            }
             TokenTree::Group(body) if body.delimiter() == Delimiter::Brace => {
                 if let Some(function) = name_after(&item, "fn") {
                     if item.iter().any(is_test_attribute) {
-                        let mut text = String::new();
-                        write_plain(item.drain(..).collect(), 0, &mut text);
-                        found.push(InlineTest { name: format!("{module}{function}"), text });
+                        let name = format!("{module}{function}");
+                        found.tests.push(InlineTest { name, text: plain(&item) });
+                    } else {
+                        found.others.push(plain(&item));
                     }
                 } else if depth < MAX_DEPTH {
                     // Other braces may be a macro's, such as `proptest!`, with tests inside.
                     let inner = name_after(&item, "mod").map(|name| format!("{module}{name}::"));
+                    found.others.push(plain(&item[..item.len() - 1]));
                     search(body.stream(), inner.as_deref().unwrap_or(module), depth + 1, found);
                 }
                 item.clear();

@@ -21,19 +21,22 @@ const MANIFESTS: &str = "package.json package-lock.json npm-shrinkwrap.json pnpm
     pnpm-workspace.yaml yarn.lock bun.lock bun.lockb deno.json deno.lock Cargo.toml Cargo.lock \
     go.mod go.sum go.work go.work.sum pyproject.toml setup.py setup.cfg uv.lock poetry.lock \
     Pipfile Pipfile.lock Gemfile Gemfile.lock pom.xml build.gradle build.gradle.kts \
-    composer.json composer.lock";
+    composer.json composer.lock tsconfig.json jsconfig.json";
 const RUNNER_CONFIGS: &str = "bunfig.toml .npmrc .yarnrc .yarnrc.yml node.config.json pytest.ini \
     .pytest.ini pytest.toml .pytest.toml tox.ini pytest.py sitecustomize.py usercustomize.py";
 const RUNNER_CONFIG_STARTS: &str = "jest.config. vitest.config. vitest.workspace. vite.config. \
     playwright.config. .mocharc.";
 const RUNNER_CONFIG_PATHS: &str = ".cargo/config.toml .cargo/config .config/nextest.toml";
-const SETUP_STARTS: &str = "jest.setup. vitest.setup. setupTests. test-setup. test.setup.";
+const SETUP_STARTS: &str = "jest.setup. vitest.setup. setupTests. test-setup. test.setup. \
+    test-utils. testUtils. test-helpers. testHelpers.";
 const TEST_FOLDERS: &str = "test tests __tests__ e2e";
-const SUPPORT_FOLDERS: &str = "__mocks__ __snapshots__ __fixtures__ testdata";
+const SUPPORT_FOLDERS: &str = "__mocks__ __snapshots__ __fixtures__ testdata testutil testutils";
 /// These hold no tests when they are inside a test folder.
 const HELPER_NAMES: &str = "fixtures fixture helpers helper support common utils util setup mocks";
 const DOC_ENDS: &str = "md mdx markdown rst adoc";
 const DOC_NAMES: &str = "README LICENSE LICENCE COPYING NOTICE CHANGELOG AUTHORS CONTRIBUTING";
+/// No test can depend on these.
+const HOUSEKEEPING: &str = ".gitignore .gitattributes .gitkeep .editorconfig";
 const JS_ENDS: &str = "js jsx mjs cjs ts tsx mts cts";
 
 fn among(list: &str, word: &str) -> bool {
@@ -52,7 +55,7 @@ fn split_extension(name: &str) -> (&str, &str) {
     name.rsplit_once('.').unwrap_or((name, ""))
 }
 
-pub(super) fn is_js(path: &str) -> bool {
+pub(crate) fn is_js(path: &str) -> bool {
     among(JS_ENDS, split_extension(path).1)
 }
 
@@ -71,6 +74,12 @@ fn subject(name: &str) -> Option<&str> {
     };
     let by_end = ends.iter().find_map(|end| stem.strip_suffix(end));
     by_end.or_else(|| starts.iter().find_map(|start| stem.strip_prefix(start)))
+}
+
+/// A fixture that is read, not run. A snapshot or a golden file is an expectation, and so is not one.
+pub(crate) fn is_plain_data(path: &str) -> bool {
+    let runs = is_js(path) || among("py rs go rb sh php java kt", split_extension(path).1);
+    !runs && !["snap", "golden", "expected"].iter().any(|word| path.contains(word))
 }
 
 pub(super) fn is_test_name(name: &str) -> bool {
@@ -109,7 +118,10 @@ pub(super) fn conventional_kind(path: &str) -> FileKind {
     let in_helpers = below.is_some_and(|below| below.iter().any(|f| among(HELPER_NAMES, f)));
     let in_fixtures = below.is_some_and(|below| below.contains(&"fixtures"));
 
-    if in_fixtures || folders.iter().any(|f| among(SUPPORT_FOLDERS, f) || f.ends_with("-snapshots"))
+    if among(HOUSEKEEPING, name) {
+        FileKind::Docs
+    } else if in_fixtures
+        || folders.iter().any(|f| among(SUPPORT_FOLDERS, f) || f.ends_with("-snapshots"))
     {
         FileKind::Support
     } else if among(MANIFESTS, name) && !(below.is_some() && name == "setup.py")

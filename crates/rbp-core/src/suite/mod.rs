@@ -19,9 +19,9 @@ mod scripts;
 mod tests;
 
 pub(crate) use detect::{detect, detect_build};
-pub(crate) use forgery::forgeries;
-pub(crate) use inline::inline_tests;
-pub(crate) use layout::{FileKind, Layout, same_stem};
+pub(crate) use forgery::{forgeries, is_routine, reaches_other_tests};
+pub(crate) use inline::{doctests, inline_helpers, inline_tests};
+pub(crate) use layout::{FileKind, Layout, is_js, is_plain_data, same_stem};
 pub(crate) use marks::expected_failure_marks;
 pub(crate) use output::without_escapes;
 pub(crate) use report::{Broken, Commands, Outcome, Report, Step, StepKind, Test};

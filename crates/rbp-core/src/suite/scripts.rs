@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::Commands;
+use super::layout::{FileKind, conventional_kind};
 use super::manifest::{self, Makefile};
 use crate::plan::Check;
 
@@ -13,6 +14,7 @@ const MAX_SCRIPTS: usize = 500;
 const MANAGERS: [&str; 9] =
     ["npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all", "concurrently", "turbo"];
 const SHELLS: [&str; 6] = ["sh", "bash", "zsh", "dash", "source", "."];
+const INTERPRETERS: [&str; 8] = ["node", "bun", "tsx", "python", "python3", "ruby", "perl", "php"];
 
 /// The text of each package script, make rule and shell script that `commands` reach, by a name
 /// such as `package.json script "test"`. Reading is by word and errs towards reaching more.
@@ -54,6 +56,9 @@ impl Search<'_> {
             let words: Vec<_> = words.map(|word| word.trim_start_matches('@')).collect();
             for (at, word) in words.iter().enumerate() {
                 let (before, rest) = (&words[..at], &words[at + 1..]);
+                if let Some(program) = rest.first().filter(|_| INTERPRETERS.contains(word)) {
+                    self.program(&dir, program);
+                }
                 if *word == "cd" {
                     dir = self.folder(&dir, rest.first().copied());
                 } else if MANAGERS.contains(word) || (*word == "node" && rest.contains(&"--run")) {
@@ -157,6 +162,16 @@ impl Search<'_> {
             if !values.is_empty() && self.add(key, &dir, &values.join("\n")) {
                 variables.extend(values.into_iter().flat_map(references));
             }
+        }
+    }
+
+    /// A program in another language, which is not read further. Test files are followed as tests.
+    fn program(&mut self, dir: &Path, word: &str) {
+        let Some(path) = self.inside(&dir.join(word)) else { return };
+        let name = path.display().to_string();
+        if conventional_kind(&name) == FileKind::Code && self.found.len() < MAX_SCRIPTS {
+            let text = manifest::text(&self.root.join(&path));
+            self.found.extend(text.map(|text| (name, text.replace("\r\n", "\n"))));
         }
     }
 

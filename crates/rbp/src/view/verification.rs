@@ -14,7 +14,14 @@ pub fn text(verification: &Verification) -> String {
             Some(Replay::Inconclusive(why)) => ("unknown", Some(why)),
             Some(_) => ("unknown", None),
         };
-        lines.push(format!("{mark:>8} {} {} [{grade}{local}]", proof.id, proof.title));
+        let failing = match proof.excused.len() {
+            0 => String::new(),
+            count => format!(", {count} excused"),
+        };
+        let command = proof.test_command.as_deref().unwrap_or("no test command");
+        let line =
+            format!("{mark:>8} {} {} [{grade}{local}{failing}] {command}", proof.id, proof.title);
+        lines.push(line);
         lines.extend(why.into_iter().chain(&proof.notes).map(|detail| format!("{:9}{detail}", "")));
     }
     lines.extend(
