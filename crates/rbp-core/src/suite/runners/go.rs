@@ -140,7 +140,11 @@ impl Watcher for Go {
         let succeeded = self.launch.succeeded();
         if succeeded == Some(false) && !self.any_package {
             let message = self.errors.get("").map_or("", String::as_str);
-            findings.broken(None, &self.launch.dir, message);
+            // A project that has no code yet is not broken, though its test command fails.
+            let empty = ["no packages to test", "does not contain main module"];
+            if !empty.iter().any(|words| message.contains(words)) {
+                findings.broken(None, &self.launch.dir, message);
+            }
         }
         if succeeded.is_none() {
             findings.cut_short("go test did not finish".to_owned());
