@@ -129,6 +129,7 @@ impl Draft {
     pub fn finish(mut self) -> Reading {
         let name = self.name().to_owned();
         self.warnings.sort_by_key(|(line, _)| *line);
+        self.warnings.dedup();
         let warnings = self.warnings.iter().map(|(line, text)| format!("{name}:{line}: {text}"));
         let warnings = warnings.collect();
 

@@ -86,6 +86,9 @@ pub struct Task {
     pub title: String,
     pub description: String,
     pub done: bool,
+    /// It has no checkbox or check of its own and every subtask is ticked, which stands for a tick.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub subtasks_done: bool,
     /// 0 (first) to 4, as in Beads.
     pub priority: u8,
     /// Declared dependencies: these must be closed or pending first.
@@ -115,6 +118,7 @@ impl Default for Task {
             title: String::new(),
             description: String::new(),
             done: false,
+            subtasks_done: false,
             priority: 2,
             depends_on: Vec::new(),
             after: Vec::new(),

@@ -34,6 +34,23 @@ const CITING: [&str; 12] = [
     "_leverage",
 ];
 
+/// The rest of a clause after these names no file to write. To name a test allows changing it.
+const DISCLAIMING: [&str; 13] = [
+    "e.g.",
+    "for example",
+    "such as",
+    "do not modify",
+    "do not edit",
+    "do not change",
+    "do not touch",
+    "don't modify",
+    "don't edit",
+    "don't change",
+    "don't touch",
+    "without modifying",
+    "without changing",
+];
+
 fn listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|entry| entry == word)
 }
@@ -52,7 +69,9 @@ pub(crate) fn add_files(task: &mut Task, value: &str) {
 pub(crate) fn add_tests(task: &mut Task, value: &str) {
     for (path, alone) in in_list(value) {
         let is_file = !path.contains('*') && extension(&path).is_some();
-        if is_test(&path) || is_file && alone {
+        if is_removed(value, &path) {
+            task.files.push(path);
+        } else if is_test(&path) || is_file && alone {
             task.tests.push(path);
         } else if alone {
             // A folder or a glob lets the task change tests there, but promises no one file.
@@ -62,11 +81,56 @@ pub(crate) fn add_tests(task: &mut Task, value: &str) {
 }
 
 /// Moves the test files among `files` to `tests`, for the formats that list both together.
-pub(super) fn sort_out_tests(task: &mut Task) {
-    let verb = task.title.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-    if !REMOVING.iter().any(|word| word.eq_ignore_ascii_case(verb)) {
-        task.tests.extend(task.files.extract_if(.., |path| is_test(path)));
+/// One that the title or a note leaves free to be absent afterwards stays where it is.
+pub(super) fn sort_out_tests<'a>(task: &mut Task, notes: impl Iterator<Item = &'a str>) {
+    if promises_no_test(&task.title) {
+        return;
     }
+    let free: HashSet<_> = notes.filter(|note| promises_no_test(note)).flat_map(in_prose).collect();
+    task.tests.extend(task.files.extract_if(.., |path| is_test(path) && !free.contains(path)));
+}
+
+fn promises_no_test(text: &str) -> bool {
+    let text = text.to_lowercase();
+    let mut words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    let starts_so = words.next().is_some_and(|verb| REMOVING.contains(&verb));
+    let endings = ["` is deleted", "` is removed", "(delete)", "(remove)", " or similar"];
+    starts_so || endings.iter().any(|ending| text.contains(ending))
+}
+
+/// Whether a list marks `path` as `(delete)` or `(remove)`.
+fn is_removed(list: &str, path: &str) -> bool {
+    let marks = ["(delete)", "(deleted)", "(remove)", "(removed)"];
+    marks
+        .iter()
+        .flat_map(|mark| list.match_indices(mark))
+        .any(|(at, _)| list[..at].trim_end_matches([' ', '`']).ends_with(path))
+}
+
+/// `text` less each clause from a disclaimer on.
+fn without_disclaimed(text: &str) -> String {
+    let lower = text.to_ascii_lowercase();
+    let found = DISCLAIMING.iter().flat_map(|cue| lower.match_indices(cue));
+    let mut cues: Vec<_> = found.filter(|(at, _)| starts_word(&lower, *at)).collect();
+    cues.sort_unstable();
+    let (mut kept, mut copied) = (String::new(), 0);
+    for (at, cue) in cues {
+        if at < copied {
+            continue;
+        }
+        kept.push_str(&text[copied..at]);
+        let from = at + cue.len();
+        let ends = |&(end, sign): &(usize, &str)| {
+            sign == "\n" || text[from + end + 1..].starts_with([' ', ',', '\n'])
+        };
+        let end = text[from..].match_indices(['.', ';', ')', '\n']).find(ends);
+        copied = end.map_or(text.len(), |(end, _)| from + end);
+    }
+    kept + &text[copied..]
+}
+
+fn starts_word(text: &str, at: usize) -> bool {
+    !text[..at].ends_with(|c: char| c.is_alphanumeric() || "/_-.`".contains(c))
 }
 
 /// Drops repeats, and a bare name where the task also gives its whole path.
@@ -79,11 +143,9 @@ pub(super) fn tidy(task: &mut Task) {
 }
 
 fn in_prose(text: &str) -> Vec<String> {
+    let text = without_disclaimed(text);
     let lower = text.to_ascii_lowercase();
     let cited = CITING.iter().filter_map(|cue| {
-        let starts_word = |at: &usize| {
-            !lower[..*at].ends_with(|c: char| c.is_alphanumeric() || "/_-.`".contains(c))
-        };
         // "pattern" and "reference" are everyday nouns unless they point somewhere.
         let points = |at: &usize| {
             let rest = lower[at + cue.len()..].trim_start_matches('s');
@@ -91,7 +153,7 @@ fn in_prose(text: &str) -> Vec<String> {
                 || rest.starts_with(':')
                 || rest.starts_with(" from ")
         };
-        lower.match_indices(cue).map(|(at, _)| at).find(|at| starts_word(at) && points(at))
+        lower.match_indices(cue).map(|(at, _)| at).find(|at| starts_word(&lower, *at) && points(at))
     });
     let text = &text[..cited.min().unwrap_or(text.len())];
     let mut paths: Vec<_> = words(text).filter_map(|word| path(word, false)).collect();

@@ -13,12 +13,19 @@ const OPTIONAL: [&str; 6] = ["optional", "optionnel", "opcional", "可选", "任
 pub(super) fn is_manual(title: &str) -> bool {
     const NOUNS: [&str; 8] =
         ["step", "task", "only", "action", "required", "test", "testing", "verification"];
+    const VERBS: [&str; 6] = ["verify", "test", "check", "confirm", "validate", "inspect"];
     let title = title.to_lowercase();
     let mut words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    let checks_by_hand = match words.next() {
-        Some("manually") => words.next().is_some_and(|verb| {
-            ["verify", "test", "check", "confirm", "validate", "inspect"].contains(&verb)
-        }),
+    let checks_by_hand = match words.find(|word| !["perform", "conduct", "do", "a"].contains(word))
+    {
+        Some("manually") => words.next().is_some_and(|verb| VERBS.contains(&verb)),
+        // "Test manually entered dates" is a test to write.
+        Some(verb) if VERBS.contains(&verb) => {
+            words.next() == Some("manually")
+                && words.next().is_none_or(|word| {
+                    ["in", "on", "that", "with", "using", "via", "against"].contains(&word)
+                })
+        }
         Some("manual") => words
             .find(|word| !["smoke", "e2e", "ui", "browser", "visual"].contains(word))
             .is_some_and(|noun| ["test", "testing", "verification", "qa"].contains(&noun)),

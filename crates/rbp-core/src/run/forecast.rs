@@ -299,6 +299,7 @@ impl Project {
                 "is tagged [UI], and the project has no Playwright".to_owned()
             }
             Status::Closed => return None,
+            Status::Parked if bead.facts.manual && bead.facts.optional => return None,
             Status::Parked if board.ancestors(&bead.id).iter().any(|above| above.facts.manual) => {
                 return None;
             }

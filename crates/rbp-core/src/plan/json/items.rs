@@ -74,10 +74,9 @@ fn task(mut item: Object) -> Task {
         paths::add_tests(&mut task, &text(raw));
     }
     // `notes` is where agents write what they did, so paths in it bind nobody.
-    for prose in [title, description.clone()].iter().chain(&task.acceptance.clone()) {
-        paths::add_from_prose(&mut task, prose);
-    }
-    paths::sort_out_tests(&mut task);
+    let prose = [&[title, description.clone()], &task.acceptance[..]].concat();
+    prose.iter().for_each(|text| paths::add_from_prose(&mut task, text));
+    paths::sort_out_tests(&mut task, prose.iter().map(String::as_str));
     paths::tidy(&mut task);
     task.description = format!("{description}\n\n{}", item.rest()).trim().to_owned();
     task

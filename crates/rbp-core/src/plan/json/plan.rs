@@ -11,7 +11,7 @@ use crate::text::{head, nearest};
 const PLAN_FIELDS: &str =
     "version id format source title description context test_command done_check tasks";
 const TASK_FIELDS: &str = "id key title description done priority depends_on after ui ui_required \
-    manual optional files tests acceptance check tier subtasks";
+    manual optional files tests acceptance check tier subtasks subtasks_done";
 
 pub(super) fn read(file: &Source, root: &RawValue, draft: &mut Draft) -> Result<()> {
     let top =

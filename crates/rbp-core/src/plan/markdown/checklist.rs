@@ -1,8 +1,11 @@
 //! Plain checklists such as `fix_plan.md`, and OpenSpec's `tasks.md`: every checkbox is work, and
 //! the headings above it give its priority.
 
+use std::collections::HashSet;
+
 use super::outline::{Line, Outline};
 use super::tree::Tree;
+use super::untaken;
 use crate::error::Result;
 use crate::plan::draft::Draft;
 use crate::plan::{order, tags};
@@ -19,11 +22,28 @@ pub(super) fn read<'a>(outline: &'a Outline, draft: &mut Draft) -> Result<Tree<'
             entry.task.manual |= is_manual(group);
         }
     }
+    warn_of_plain_bullets(outline, &tree, draft);
     for mut family in draft.families() {
         family.sort_by_key(|&index| draft.entries[index].task.priority);
         order::chain(draft, &family);
     }
     Ok(tree)
+}
+
+/// Under a priority heading a bullet is work, even where its list has no checkbox at all.
+fn warn_of_plain_bullets(outline: &Outline, tree: &Tree, draft: &mut Draft) {
+    let owned = tree.nodes.iter().flat_map(|node| node.notes.iter().chain([&node.line]));
+    let placed: HashSet<_> = owned.chain(&tree.strays).map(|line| line.number).collect();
+    for group in outline.lines.chunk_by(|_, next| next.level().is_none()) {
+        let [heading, lines @ ..] = group else { continue };
+        if heading.level().is_none() || order::priority(&heading.text).is_none() {
+            continue;
+        }
+        let plain = |line: &&Line| line.is_item() && line.indent < 2 && line.checkbox.is_none();
+        for line in lines.iter().filter(plain).filter(|line| !placed.contains(&line.number)) {
+            untaken::report(line, "it has no checkbox", draft);
+        }
+    }
 }
 
 fn is_optional(group: &Line) -> bool {

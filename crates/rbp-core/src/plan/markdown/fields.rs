@@ -18,7 +18,7 @@ pub(super) enum Name {
     Parallel,
 }
 
-pub(super) const NAMES: [(&str, Name); 25] = [
+pub(super) const NAMES: [(&str, Name); 35] = [
     ("id", Name::Id),
     ("task id", Name::Id),
     ("dependencies", Name::Dependencies),
@@ -30,7 +30,17 @@ pub(super) const NAMES: [(&str, Name); 25] = [
     ("files", Name::Files),
     ("file", Name::Files),
     ("file(s)", Name::Files),
+    ("files to create", Name::Files),
+    ("files to modify", Name::Files),
+    ("files to change", Name::Files),
+    ("files to edit", Name::Files),
+    ("files to create/modify", Name::Files),
+    ("files affected", Name::Files),
+    ("affected files", Name::Files),
     ("tests", Name::Tests),
+    ("test file", Name::Tests),
+    ("test file(s)", Name::Tests),
+    ("tests to add", Name::Tests),
     ("test", Name::Tests),
     ("test files", Name::Tests),
     ("acceptance", Name::Acceptance),

@@ -14,6 +14,8 @@ pub(super) struct Label {
     pub parallel: bool,
     /// Numbered like `7.9*`.
     pub starred: bool,
+    /// Struck through, with at most a remark after it.
+    pub struck: bool,
     /// What follows `AC` in a tag such as `(AC: 1, 2)`.
     pub criteria: Option<String>,
 }
@@ -63,6 +65,10 @@ impl Label {
         let before_tag = rest.strip_suffix("(P)").or(rest.strip_suffix("[P]"));
         label.parallel |= before_tag.is_some() || rest.contains("] [P] ");
         let title = before_tag.unwrap_or(rest).replacen("] [P] ", "] ", 1);
+        label.struck = is_struck(&text) || is_struck(title.trim());
+        // The opening mark went with the id.
+        let lone_mark = label.struck && title.matches("~~").count() == 1;
+        let title = if lone_mark { title.replacen("~~", "", 1) } else { title };
         Self { title: title.trim().to_owned(), criteria, ..label }
     }
 
@@ -123,6 +129,14 @@ impl Id {
     pub fn parent(&self) -> Option<&str> {
         self.text.rsplit_once('.').map(|(parent, _)| parent)
     }
+}
+
+/// `~~Redis~~ Memcached for sessions` is a correction, and still work.
+fn is_struck(text: &str) -> bool {
+    let after = text.strip_prefix("~~").and_then(|rest| rest.split_once("~~"));
+    after.is_some_and(|(_, remark)| {
+        remark.is_empty() || remark.trim_start().starts_with(['(', '（', '[', '—', '–', '-'])
+    })
 }
 
 /// What follows `word`, in any case, at the start of `text`.

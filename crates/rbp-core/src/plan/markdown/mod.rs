@@ -39,7 +39,28 @@ pub(super) fn read(text: &str, from: Option<Format>, draft: &mut Draft) -> Resul
         _ => checklist::read(&outline, draft),
     }?;
     about::describe(&outline, &tree, &mut draft.plan);
+    weigh_ticks(draft);
     Ok(())
+}
+
+/// A task with no box is as done as its subtasks, and a ticked one takes its open subtasks along.
+fn weigh_ticks(draft: &mut Draft) {
+    let families = draft.families();
+    for (index, children) in families.iter().skip(1).enumerate().rev() {
+        let subtasks = children.iter().map(|&child| &draft.entries[child].task);
+        let open: Vec<_> = subtasks.filter(|task| !task.done && !task.subtasks_done).collect();
+        let all_ticked = !children.is_empty() && open.is_empty();
+        let required = open.iter().filter(|task| !task.optional && !task.manual).count();
+        let entry = &mut draft.entries[index];
+        entry.task.subtasks_done = all_ticked && entry.mark.is_none() && entry.task.check.is_none();
+        if entry.task.done && required > 0 {
+            let message = format!(
+                "this task is ticked and {required} of its subtasks not; a first import closes them all"
+            );
+            let line = entry.line;
+            draft.warn(line, message);
+        }
+    }
 }
 
 /// Adds the tasks among `lines`, so that each node has the entry at its own index.

@@ -25,11 +25,43 @@ pub(super) fn add(node: &Node, draft: &mut Draft) -> Result<()> {
         for line in [line].into_iter().chain(prose).filter(|line| line.kind != Kind::Code) {
             paths::add_from_prose(&mut entry.task, &line.text);
         }
-        paths::sort_out_tests(&mut entry.task);
+        paths::sort_out_tests(&mut entry.task, node.notes.iter().map(|line| line.text.as_str()));
+    }
+    if let Some(why) = why_dropped(node) {
+        (entry.task.manual, entry.task.optional) = (true, true);
+        if !entry.task.done {
+            draft.warn(line.number, format!("not given to an agent, as {why}"));
+        }
     }
     paths::tidy(&mut entry.task);
     entry.task.description = description(node, &fields, is_spec);
     draft.push(entry).map(drop)
+}
+
+/// Work that the author has decided against stays on the board, and nothing waits for it.
+fn why_dropped(node: &Node) -> Option<&'static str> {
+    const GROUPS: [&str; 10] = [
+        "out of scope",
+        "not in scope",
+        "non goals",
+        "won't do",
+        "won't fix",
+        "wontfix",
+        "not doing",
+        "cancelled",
+        "canceled",
+        "dropped",
+    ];
+    let is_dropped = |group: &&Line| {
+        let name = group.name().replace('-', " ").replace('’', "'");
+        let name = name.split(['(', ':']).next().unwrap_or_default().trim_end();
+        group.level() > Some(1) && GROUPS.contains(&name)
+    };
+    if node.line.label.struck {
+        Some("it is struck through")
+    } else {
+        node.headings.iter().any(is_dropped).then_some("its heading rules it out")
+    }
 }
 
 fn entry(node: &Node, draft: &Draft) -> Entry {

@@ -26,6 +26,9 @@ pub(super) fn warn<'a>(lines: impl IntoIterator<Item = &'a Line>, tree: &Tree, d
             Kind::Text if line.raw.split(['|', '>']).any(holds_checkbox) => {
                 "it is in a table or a quote"
             }
+            _ if line.text.starts_with(['☐', '□', '⬜', '🔲']) => {
+                "a checkbox is written `- [ ]`"
+            }
             _ if has_new_id || strays.contains(&line.number) => "it has no checkbox",
             _ => continue,
         };

@@ -118,3 +118,10 @@ fn tasks_with_one_title_are_told_apart_by_their_headings() {
     assert_eq!(before.tasks[0].key, after.tasks[1].key);
     assert_ne!(before.tasks[0].key, after.tasks[0].key);
 }
+
+#[test]
+fn work_with_no_checkbox_or_under_a_ticked_task_draws_a_warning() {
+    let text = "## High Priority\n- [x] One\n  - [ ] Left open\n\n☐ Pasted\n\
+                ## Low Priority\n- Plain\n## Notes\n- Keep it small\n";
+    assert_eq!(warned_lines(text), [2, 5, 7]);
+}

@@ -27,7 +27,7 @@ fn a_story_gives_nested_tasks_with_their_criteria_and_notes() {
     assert!(task(&plan, "1.2").title.ends_with("with a line that wraps"));
     assert!(task(&plan, "2").ui && !task(&plan, "2").ui_required);
     assert!(plan.context.contains("Use the csv module.") && !plan.context.contains("Nothing yet."));
-    assert_eq!(warned_lines(STORY), [30]);
+    assert_eq!(warned_lines(STORY), [20, 30]);
 }
 
 #[test]
