@@ -104,7 +104,8 @@ impl Reader for Progress {
             Event::LoopStart { tasks_left, .. } => self.begin(*tasks_left),
             Event::LoopEnd { status, summary, .. } => self.end(*status, summary),
             Event::SpecParsed { spec_file, task_count, .. } => {
-                self.note(BOLD, "plan", &format!("{spec_file}, {task_count} tasks"))
+                let tasks = if *task_count == 1 { "task" } else { "tasks" };
+                self.note(BOLD, "plan", &format!("{spec_file}, {task_count} {tasks}"))
             }
             Event::CodexReview { status, .. } => self.note(BOLD, "review", status),
             Event::TaskStart { task_id, task_title, attempt, .. } => {

@@ -83,12 +83,29 @@ pub(super) fn assign_ids(plan: &mut Plan, stored: &Stored, tracker: &dyn Tracker
     };
     ids.taken.insert(id.clone());
     let old = stored.tasks_of(&id);
+    if is_next_feature(plan, &old) {
+        ids.taken.extend(old.iter().filter(|bead| bead.has_landed()).map(|bead| bead.id.clone()));
+    }
     let named =
         matches!(plan.format, Format::Spec | Format::Ralph | Format::Phoenix | Format::Json);
     let mut matcher = Matcher::new(&old, ids);
     let keys_hold = named && stored.shares_a_task(plan, &id);
     matcher.assign(&mut plan.tasks, &id, keys_hold);
     plan.id = Some(id);
+}
+
+/// Whether a `prd.json` was written afresh: nothing passes, and a finished story's id now names
+/// other work. Then a story that every feature has, such as "Update the docs", is to do again.
+fn is_next_feature(plan: &Plan, old: &[&Bead]) -> bool {
+    if plan.format != Format::Ralph || plan.tasks.iter().any(|task| task.done) {
+        return false;
+    }
+    let by_key: HashMap<_, _> = plan.tasks.iter().map(|task| (task.key.as_str(), task)).collect();
+    let titles: HashSet<_> = plan.tasks.iter().map(|task| &task.title).collect();
+    let finished = old.iter().filter(|bead| bead.has_landed() && !has_left(bead));
+    finished
+        .filter(|bead| !titles.contains(&bead.title))
+        .any(|bead| by_key.get(bead.name()).is_some_and(|task| is_other_work(bead, task)))
 }
 
 struct Ids<'a> {
@@ -144,7 +161,8 @@ impl<'a> Matcher<'a> {
         self.each(siblings, |matcher, task| matcher.with_title(task, parent));
         self.each(siblings, |matcher, task| {
             matcher.with_key(task, |bead| {
-                is_child(bead) && !has_left(bead) && (keys_hold || is_reworded(bead, task))
+                let is_same = keys_hold && !is_other_work(bead, task) || is_reworded(bead, task);
+                is_child(bead) && !has_left(bead) && is_same
             })
         });
         self.each(siblings, |matcher, task| {
@@ -182,6 +200,17 @@ fn is_reworded(bead: &Bead, task: &Task) -> bool {
         && (&task.acceptance, &task.files) == (&bead.acceptance, &bead.facts.files)
         && !bead.facts.subtask;
     !bead.has_landed() || task.done || same_demands
+}
+
+/// Whether `task` only reuses the id of `bead`, as the next feature's `US-001` does: it asks for
+/// something else, in other words and other files.
+fn is_other_work(bead: &Bead, task: &Task) -> bool {
+    let paths: HashSet<_> = bead.facts.files.iter().chain(&bead.facts.tests).collect();
+    let asks_the_same = task.acceptance == bead.acceptance
+        && (!task.acceptance.is_empty() || task.description == bead.description);
+    !asks_the_same
+        && !task.files.iter().chain(&task.tests).any(|path| paths.contains(path))
+        && !task.title.contains(&bead.title)
 }
 
 fn has_left(bead: &Bead) -> bool {

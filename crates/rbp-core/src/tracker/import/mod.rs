@@ -142,9 +142,10 @@ impl<'a> Draft<'a> {
 
     fn add(&mut self, task: &'a Task, parent: usize, above: Inherited) -> bool {
         let own_priority = Some(task.priority.min(4)).filter(|&p| p != Task::default().priority);
+        let done = task.done || task.subtasks_done;
         let this = Inherited {
             subtask: true,
-            done: above.done || task.done,
+            done: above.done || done,
             manual: above.manual || task.manual,
             optional: above.optional || task.optional,
             priority: own_priority.or(above.priority),
@@ -157,7 +158,7 @@ impl<'a> Draft<'a> {
         }
         // Ticks above it were about the subtasks that the parent had then, not about a later one.
         let parent_is_new = self.stored.get(&self.beads[parent].id).is_none();
-        let ticked = if old.is_none() && !parent_is_new { task.done } else { this.done };
+        let ticked = if old.is_none() && !parent_is_new { done } else { this.done };
         set_status(&mut bead, old.is_none(), ticked, this.manual);
         bead.parent = Some(self.beads[parent].id.clone());
         (bead.title, bead.description) = (task.title.clone(), task.description.clone());

@@ -133,6 +133,35 @@ fn the_next_feature_in_the_same_file_inherits_nothing() {
 }
 
 #[test]
+fn an_id_reused_for_other_work_is_not_closed_though_the_plans_share_a_task() {
+    let feature = |title, criterion| {
+        let story = Task { acceptance: strings(&[criterion]), ..task("US-1", title) };
+        Plan { format: Format::Ralph, ..plan(vec![story, task("US-2", "Update the docs")]) }
+    };
+    let importer = Importer::with(&feature("Add login", "a user logs in"));
+    importer.close("US-1");
+    importer.close("US-2");
+    assert_eq!(importer.import(&feature("Add login by mail", "a user signs in")).created, 0);
+    assert_eq!(importer.import(&feature("Export invoices", "a CSV is saved")).created, 2);
+    assert_eq!(importer.import(&feature("Export invoices", "a CSV is saved")).unchanged, 2);
+    assert_eq!(ready(&importer.0.board()), ["US-1", "US-2"]);
+}
+
+#[test]
+fn a_task_with_no_box_is_closed_by_its_subtasks_ticks_for_as_long_as_they_stand() {
+    let story = |text: &str| crate::plan::read(text, Some("s.md"), None, &Default::default());
+    let text = "## Tasks / Subtasks\n### Task 1: A\n- [x] a\n### Task 2: B\n- [x] b\n- [ ] c\n";
+    let importer = Importer::with(&story(text).unwrap().plan);
+    assert_eq!(importer.0.bead("1").standing.evidence, Some(Grade::Imported));
+    assert_eq!(ready(&importer.0.board()), ["2.c"]);
+
+    importer
+        .import(&story(&text.replace("[ ] c", "[x] c").replace("[x] a", "[ ] a")).unwrap().plan);
+    assert_eq!(ready(&importer.0.board()), ["1.a"]);
+    assert_eq!(importer.0.bead("2").status, Status::Open);
+}
+
+#[test]
 fn a_plan_from_stdin_is_the_plan_from_its_file_but_another_file_is_another_plan() {
     let importer = Importer::with(&cart());
     assert_eq!(importer.import(&Plan { source: None, ..cart() }).unchanged, 4);
