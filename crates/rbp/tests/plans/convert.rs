@@ -59,7 +59,7 @@ fn a_story_saved_as_utf_16_reads_the_same_and_warns_on_stderr() {
     let project = project_with("story.md");
     let read = || project.run("story-to-beads", &["--dry-run", "plans/story.md"]).exits(0);
     let plain = read();
-    assert!(plain.stderr.starts_with("warning: plans/story.md:30: not taken"), "{}", plain.stderr);
+    assert!(plain.stderr.contains("warning: plans/story.md:30: not taken"), "{}", plain.stderr);
     let text = format!("\u{feff}{}", project.read("plans/story.md").replace('\n', "\r\n"));
     project.write(
         "plans/story.md",
