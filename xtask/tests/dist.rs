@@ -6,7 +6,9 @@ use rbp_testkit::TestProject;
 
 /// A project with the archive unpacked in `../rbp`, whose binaries come first on PATH.
 fn unpacked() -> TestProject {
-    let project = TestProject::new();
+    let mut project = TestProject::new();
+    // The dev profile's binaries are several hundred megabytes.
+    project.set_env("GZIP", "-1");
     let xtask = env!("CARGO_BIN_EXE_xtask");
     let built = Path::new(xtask).parent().unwrap().to_str().unwrap();
     let archive = project.run(xtask, &["dist", "--binaries", built, "--out", ".."]).exits(0).stdout;

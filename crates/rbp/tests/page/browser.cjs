@@ -7,7 +7,7 @@ const [url, server, markup, secret] = process.argv.slice(1);
 const expect = playwright.expect.configure({ timeout: 90_000 });
 
 async function inspect(page) {
-  await expect(page.locator("#attention code")).toContainText("ralph-loop --retry");
+  await expect(page.locator("#attention .command code")).toContainText("ralph-loop --retry");
   await expect(page.locator("#timeline .bar.refused")).toHaveCount(3);
   await expect(page.locator("#timeline .bar.closed")).toHaveCount(2);
   await page.locator(".row", { hasText: `Cart ${markup}` }).click();

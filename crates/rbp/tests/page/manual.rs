@@ -28,7 +28,7 @@ fn every_binary_has_examples_in_its_help_and_the_flags_in_them_exist() {
         let help = project.run(name, &["--help"]).exits(0).stdout;
         let (options, examples) = help.split_once("\nExamples:\n").expect(name);
         let calls: Vec<_> =
-            examples.split(['\n', '|']).filter_map(|call| call.trim().strip_prefix(name)).collect();
+            examples.split(['\n', '|']).filter_map(|call| Some(call.split_once(name)?.1)).collect();
         assert!(!calls.is_empty(), "no example calls {name}");
         let words =
             calls.iter().flat_map(|call| call.split(['\'', '"']).next().unwrap().split([' ', '=']));
