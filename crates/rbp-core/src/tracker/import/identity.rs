@@ -32,12 +32,17 @@ impl<'a> Stored<'a> {
 
     /// The beads that earlier imports of this plan made, parents first.
     pub fn tasks_of(&self, plan: &str) -> Vec<&'a Bead> {
+        self.below(plan).into_iter().filter(|bead| bead.facts.key.is_some()).collect()
+    }
+
+    /// Those, and the beads with no key that the shell scripts or a person put under it.
+    fn below(&self, plan: &str) -> Vec<&'a Bead> {
         let (mut tasks, mut seen) = (Vec::new(), HashSet::from([plan]));
         let mut todo = VecDeque::from([plan]);
         while let Some(parent) = todo.pop_front() {
             for &bead in self.children.get(parent).into_iter().flatten() {
                 if bead.plan.is_none() && seen.insert(&bead.id) {
-                    tasks.extend(bead.facts.key.is_some().then_some(bead));
+                    tasks.push(bead);
                     todo.push_back(&bead.id);
                 }
             }
@@ -82,8 +87,8 @@ pub(super) fn assign_ids(plan: &mut Plan, stored: &Stored, tracker: &dyn Tracker
         }),
     };
     ids.taken.insert(id.clone());
-    let old = stored.tasks_of(&id);
-    if is_next_feature(plan, &old) {
+    let old = stored.below(&id);
+    if is_next_feature(plan, &stored.tasks_of(&id)) {
         ids.taken.extend(old.iter().filter(|bead| bead.has_landed()).map(|bead| bead.id.clone()));
     }
     let named =
@@ -141,10 +146,13 @@ struct Matcher<'a> {
 impl<'a> Matcher<'a> {
     fn new(old: &[&'a Bead], ids: Ids<'a>) -> Self {
         let mut matcher = Self { ids, by_key: HashMap::new(), by_title: HashMap::new() };
-        // Where a removed task and a present one look alike, the present one is meant.
-        let (removed, present): (Vec<&Bead>, _) = old.iter().partition(|bead| has_left(bead));
-        for bead in present.into_iter().chain(removed) {
-            matcher.by_key.entry(bead.name()).or_default().push(bead);
+        // Of beads that look alike, the one that the plan had last time is meant.
+        let (others, present): (Vec<&Bead>, _) =
+            old.iter().partition(|bead| has_left(bead) || bead.facts.key.is_none());
+        for bead in present.into_iter().chain(others) {
+            if let Some(key) = &bead.facts.key {
+                matcher.by_key.entry(key).or_default().push(bead);
+            }
             let place = (bead.parent.clone().unwrap_or_default(), bead.title.clone());
             matcher.by_title.entry(place).or_default().push_back(bead);
         }
