@@ -1,5 +1,7 @@
 //! Small helpers for text that users and agents supply.
 
+use std::borrow::Cow;
+
 use sha2::{Digest, Sha256};
 
 /// At most the first `limit` bytes, cut between characters.
@@ -47,4 +49,26 @@ pub(crate) fn file_safe(name: &str) -> String {
     let plain = name.chars().map(safe).collect::<String>().replace("..", "__");
     let plain = head(plain.trim_matches('.'), 200).replace(".lock", "_lock");
     if plain == name { plain } else { format!("{plain}-{}", &sha256(name)[..8]) }
+}
+
+/// `text` without terminal escape sequences, or control characters but newline and tab.
+pub(crate) fn without_escapes(text: &str) -> Cow<'_, str> {
+    let unwanted = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if !text.contains(unwanted) {
+        return Cow::Borrowed(text);
+    }
+    let (mut plain, mut chars) = (String::with_capacity(text.len()), text.chars());
+    while let Some(c) = chars.next() {
+        if c == '\x1b' {
+            match chars.next() {
+                Some('[') => drop(chars.find(|c| ('@'..='~').contains(c))),
+                Some(']') => drop(chars.find(|c| ['\x07', '\\', '\n'].contains(c))),
+                Some('(') => drop(chars.next()),
+                _ => {}
+            }
+        } else if !unwanted(c) {
+            plain.push(c);
+        }
+    }
+    Cow::Owned(plain)
 }

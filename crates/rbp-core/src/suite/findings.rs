@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-use super::output::without_escapes;
 use super::{Broken, Outcome, Report, StepKind, Test};
+use crate::text::without_escapes;
 use crate::text::{head, one_line, sha256};
 
 pub(super) const MAX_TESTS: usize = 500_000;

@@ -1,6 +1,5 @@
 //! A command's output on its way to the log, in bounded memory however much there is.
 
-use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -8,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::findings::Findings;
 use super::runners::Watchers;
 use crate::error::{OrCannot, Result};
+use crate::text::without_escapes;
 
 const TAIL: usize = 16 << 10;
 const MAX_LINE: usize = 64 << 10;
@@ -105,26 +105,4 @@ impl Lines<'_> {
         }
         self.line.clear();
     }
-}
-
-/// `text` without terminal escape sequences, or control characters but newline and tab.
-pub(crate) fn without_escapes(text: &str) -> Cow<'_, str> {
-    let unwanted = |c: char| c.is_control() && c != '\n' && c != '\t';
-    if !text.contains(unwanted) {
-        return Cow::Borrowed(text);
-    }
-    let (mut plain, mut chars) = (String::with_capacity(text.len()), text.chars());
-    while let Some(c) = chars.next() {
-        if c == '\x1b' {
-            match chars.next() {
-                Some('[') => drop(chars.find(|c| ('@'..='~').contains(c))),
-                Some(']') => drop(chars.find(|c| ['\x07', '\\', '\n'].contains(c))),
-                Some('(') => drop(chars.next()),
-                _ => {}
-            }
-        } else if !unwanted(c) {
-            plain.push(c);
-        }
-    }
-    Cow::Owned(plain)
 }

@@ -7,7 +7,12 @@ mod tests;
 pub(super) const MARK: &str = "[REDACTED]";
 
 /// How a secret's name ends, and the shortest value that is taken for one.
-const NAMES: [(&str, usize); 21] = [
+const NAMES: [(&str, usize); 26] = [
+    ("access-key", 8),
+    ("access-token", 8),
+    ("private-key", 8),
+    ("secret-key", 4),
+    ("secret_key_base", 4),
     ("api_key", 8),
     ("api-key", 8),
     ("apikey", 8),
@@ -70,6 +75,18 @@ fn shortest_secret(name: &str) -> Option<usize> {
 }
 
 pub(super) fn remove(text: &str) -> String {
+    // A colour can part a name from its value, or run into a token. It stays where it hides nothing.
+    if text.contains('\x1b') {
+        let plain = crate::text::without_escapes(text);
+        let clean = scan(&plain);
+        if clean != plain {
+            return clean;
+        }
+    }
+    scan(text)
+}
+
+fn scan(text: &str) -> String {
     let text = private_keys::remove(text);
     let mut clean = String::with_capacity(text.len());
     let mut rest = &*text;
@@ -79,7 +96,7 @@ pub(super) fn remove(text: &str) -> String {
         push_word(&mut clean, word);
         rest = named_value(word, after, &mut clean)
             .or_else(|| scheme_value(word, after, &mut clean))
-            .or_else(|| url_credentials(after, &mut clean))
+            .or_else(|| url_credentials(word, after, &mut clean))
             .or_else(|| web_token(word, after, &mut clean))
             .unwrap_or(after);
     }
@@ -215,11 +232,15 @@ fn ends_with_header(text: &str) -> bool {
     crate::text::tail(name, 13).eq_ignore_ascii_case("authorization")
 }
 
-fn url_credentials<'a>(after: &'a str, clean: &mut String) -> Option<&'a str> {
+/// `user:password@`, or a token that stands alone before the host of a web address.
+fn url_credentials<'a>(scheme: &str, after: &'a str, clean: &mut String) -> Option<&'a str> {
     let address = after.strip_prefix("://")?;
     let (authority, _) =
         split_while(address, |b| !b.is_ascii_whitespace() && !b"/\"'".contains(&b));
-    let at = authority.rfind('@').filter(|&at| authority[..at].contains(':'))?;
+    let is_token =
+        |user: &str| scheme.starts_with("http") && user.len() >= 16 && !user.contains(['?', '#']);
+    let is_secret = |user: &str| user.contains(':') || is_token(user);
+    let at = authority.rfind('@').filter(|&at| is_secret(&authority[..at]))?;
     clean.push_str("://[CREDENTIALS_REDACTED]");
     Some(&address[at..])
 }

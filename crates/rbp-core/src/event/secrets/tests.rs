@@ -26,7 +26,12 @@ fn each_kind_of_secret_is_replaced_by_its_mark() {
         ("postgres://me:pw@db", "postgres://[CREDENTIALS_REDACTED]@db"),
         (&format!("sum x{}", "0a".repeat(16)), "sum x[HEX_REDACTED]"),
         (&format!("key sk-ant-api03-{long}"), "key [REDACTED]"),
-        (&format!("https://ghp_{long}@host"), "https://[REDACTED]@host"),
+        (&format!("https://ghp_{long}@host"), "https://[CREDENTIALS_REDACTED]@host"),
+        (&format!("https://{long}@host/a"), "https://[CREDENTIALS_REDACTED]@host/a"),
+        ("SECRET_KEY_BASE=hunter2", "SECRET_KEY_BASE=[REDACTED]"),
+        ("s3 --secret-key hunter2", "s3 --secret-key=[REDACTED]"),
+        ("\x1b[1mpassword\x1b[0m: hunter2", "password=[REDACTED]"),
+        (&format!("got \x1b[32mghp_{long}\x1b[0m"), "got [REDACTED]"),
         ("jwt eyJhbGciOi.eyJzdWIiOi.c2ln end", "jwt [REDACTED] end"),
     ];
     for (text, clean) in cases {
@@ -47,6 +52,7 @@ fn ordinary_test_output_is_left_alone() {
         "npm_package_scripts_typecheck and task-sk-0001",
         "commit 1343731, naïve ✓ 日本語",
         "password:\nnext line",
+        "\x1b[32mok\x1b[0m https://me@host/a",
     ] {
         assert_eq!(remove(text), text);
     }

@@ -20,8 +20,9 @@ use std::path::{Path, PathBuf};
 use super::RunOptions;
 use super::findings::Findings;
 use super::hooks::{BUN_FALLBACK, Environment, Hooks, PYTEST_FALLBACK};
-use super::output::{MARK, without_escapes};
+use super::output::MARK;
 use crate::error::Result;
+use crate::text::without_escapes;
 
 /// One start of a runner, as its stand-in recorded it.
 struct Launch {
