@@ -14,7 +14,7 @@ use crate::attempt::Confinement;
 use crate::checkout::{AGENT_REFLOG_ACTION, Claim, Guard};
 use crate::config::{self, Sandbox};
 use crate::error::{Error, Exit, OrCannot, Result};
-use crate::event::{self, Event};
+use crate::event::{self, Event, Sink};
 use crate::gate::Brief;
 use crate::git::Oid;
 use crate::plan::Tier;
@@ -291,13 +291,17 @@ impl Session<'_> {
         Ok(after)
     }
 
-    /// Sits out a usage limit. The wall clock decides, so a machine that slept does not wait twice.
     pub(super) fn wait_until(&self, until: i64, reason: &str) -> Result<()> {
-        self.emit(Event::Waiting { until, reason: reason.to_owned() });
-        while let Ok(left @ 1..) = u64::try_from(until - now()) {
-            interrupt::sleep(Duration::from_secs(left.min(30)));
-            interrupt::check()?;
-        }
-        Ok(())
+        wait_until(self.sink, until, reason)
     }
+}
+
+/// Sits out a usage limit. The wall clock decides, so a machine that slept does not wait twice.
+pub(super) fn wait_until(sink: &dyn Sink, until: i64, reason: &str) -> Result<()> {
+    sink.emit(&Event::Waiting { until, reason: reason.to_owned() });
+    while let Ok(left @ 1..) = u64::try_from(until - now()) {
+        interrupt::sleep(Duration::from_secs(left.min(30)));
+        interrupt::check()?;
+    }
+    Ok(())
 }

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::file::{SprintFile, Stage, Story};
 use super::story::{self, Review};
 use super::tally::Tally;
+use super::ticks::Ticks;
 use crate::checkout::Checkout;
 use crate::error::{Error, Exit, Result};
 use crate::event::{Event, NextStep, RunEnd, Sink, redact};
@@ -27,6 +28,7 @@ struct Sprint<'a> {
     tally: Tally<'a>,
     /// How often each story's review has sent it back in this run.
     sent_back: HashMap<usize, u32>,
+    ticks: Ticks,
     /// Why the run stopped, where no task says so.
     needs: Option<NextStep>,
 }
@@ -37,9 +39,9 @@ pub(super) fn run(project: &Project, file: SprintFile, epic: u32, sink: &dyn Sin
     if stories.is_empty() {
         return Err(Error::new(format!("{} has no story of epic {epic}", file.name)));
     }
-    let tally = Tally::new(sink);
+    let (tally, ticks) = (Tally::new(sink), Ticks::note(project, &file, &stories)?);
     let mut sprint =
-        Sprint { project, file, stories, tally, sent_back: HashMap::new(), needs: None };
+        Sprint { project, file, stories, tally, ticks, sent_back: HashMap::new(), needs: None };
     sprint.check_with_tracker()?;
     sink.emit(&Event::LoopStart {
         iteration: 1,
@@ -52,6 +54,7 @@ pub(super) fn run(project: &Project, file: SprintFile, epic: u32, sink: &dyn Sin
     });
     let ended = sprint.drive();
     let stored = sprint.file.store(&sprint.stories);
+    let stored = stored.and(sprint.ticks.clear_new(project, &sprint.file, &sprint.stories));
     let status = match (interrupt::received(), &ended) {
         (Some(_), _) => RunEnd::Interrupted,
         (None, ended) => *ended.as_ref().unwrap_or(&RunEnd::Failed),
@@ -133,16 +136,24 @@ impl Sprint<'_> {
 
     fn draft(&mut self, at: usize) -> Result<ControlFlow<RunEnd, Stage>> {
         let (project, story) = (self.project, &self.stories[at]);
-        if story::find(project, &self.file, story)?.is_none()
-            && let Break(end) =
-                self.turn(at, story::draft_prompt(project, &self.file, story), false)?
-        {
-            return Ok(Break(end));
+        if story::find(project, &self.file, story)?.is_none() {
+            let prompt = story::draft_prompt(project, &self.file, story);
+            let changed = match self.watched_turn(at, prompt, None)? {
+                Continue((_, changed)) => changed,
+                Break(end) => return Ok(Break(end)),
+            };
+            // BMAD puts reports and a context file beside a story.
+            let is_prose =
+                |path: &PathBuf| path.extension().is_some_and(|end| end == "md" || end == "xml");
+            if let Some(path) = changed.iter().find(|path| !is_prose(path)) {
+                return Ok(Break(self.ungated(at, "drafter", path)));
+            }
         }
         story::require(project, &self.file, story).map(|_| Continue(Stage::Drafted))
     }
 
     fn develop(&mut self, at: usize) -> Result<ControlFlow<RunEnd, Stage>> {
+        self.ticks.clear_new(self.project, &self.file, &self.stories[at..=at])?;
         let file = story::require(self.project, &self.file, &self.stories[at])?;
         let mut reading =
             self.project.read_plan(PlanInput::Path(file.clone()), Some(Format::Bmad))?;
@@ -170,19 +181,13 @@ impl Sprint<'_> {
     fn review(&mut self, at: usize) -> Result<ControlFlow<RunEnd, Stage>> {
         let (project, story) = (self.project, &self.stories[at]);
         let file = story::require(project, &self.file, story)?;
-        let bookkeeping =
-            [crate::run::bookkeeping(project, &Board::default()), vec![file.clone()]].concat();
-        let mut checkout = Checkout::open(Repo::open(&project.root)?, &bookkeeping)?;
-        let before = checkout.snapshot()?;
-        let message = match self.turn(at, story::review_prompt(project, story, &file), true)? {
-            Continue(message) => message,
+        let prompt = story::review_prompt(project, story, &file);
+        let (message, changed) = match self.watched_turn(at, prompt, Some(&file))? {
+            Continue(answer) => answer,
             Break(end) => return Ok(Break(end)),
         };
-        let after = checkout.snapshot()?;
-        if let Some(change) = checkout.changes(&before, &after)?.first() {
-            let why =
-                format!("its reviewer changed {}, which no gate has seen", change.path.display());
-            return Ok(Break(self.ask(at, &why)));
+        if let Some(path) = changed.first() {
+            return Ok(Break(self.ungated(at, "reviewer", path)));
         }
         match Review::read(&message) {
             Review::Approved => Ok(Continue(Stage::Done)),
@@ -224,6 +229,27 @@ impl Sprint<'_> {
         Ok(Continue(Stage::InProgress))
     }
 
+    /// Gives the agent's final message, and the files that it changed besides a story under review.
+    fn watched_turn(
+        &self,
+        at: usize,
+        prompt: String,
+        reviewed: Option<&Path>,
+    ) -> Result<ControlFlow<RunEnd, (String, Vec<PathBuf>)>> {
+        let mut bookkeeping = crate::run::bookkeeping(self.project, &Board::default());
+        bookkeeping.extend(reviewed.map(PathBuf::from));
+        let mut checkout = Checkout::open(Repo::open(&self.project.root)?, &bookkeeping)?;
+        let before = checkout.snapshot()?;
+        let turn = self.turn(at, prompt, reviewed.is_some())?;
+        let after = checkout.snapshot()?;
+        let changed = checkout.changes(&before, &after)?.into_iter().map(|change| change.path);
+        Ok(turn.map_continue(|message| (message, changed.collect())))
+    }
+
+    fn ungated(&mut self, at: usize, who: &str, path: &Path) -> RunEnd {
+        self.ask(at, &format!("its {who} changed {}, which no gate has seen", path.display()))
+    }
+
     /// Gives the agent's final message.
     fn turn(
         &self,
@@ -231,9 +257,10 @@ impl Sprint<'_> {
         prompt: String,
         read_only: bool,
     ) -> Result<ControlFlow<RunEnd, String>> {
-        if let Err(end) = self.tally.remaining(self.project) {
-            return Ok(Break(end));
-        }
+        let project = match self.tally.remaining(self.project) {
+            Ok(project) => project,
+            Err(end) => return Ok(Break(end)),
+        };
         let (story, iteration) = (&self.stories[at], 1);
         let (task_id, task_title) = (story.key.clone(), story.status.clone());
         self.tally.emit(&Event::TaskStart {
@@ -242,7 +269,9 @@ impl Sprint<'_> {
             task_title,
             attempt: 1,
         });
-        let outcome = story::turn(self.project, story, prompt, read_only, &self.tally)?;
+        let Some(outcome) = story::turn(&project, story, prompt, read_only, &self.tally)? else {
+            return Ok(Break(RunEnd::CapReached));
+        };
         let learned = text::tail(&redact(&outcome.message), 1500).to_owned();
         let (usage, seconds) = (outcome.usage, outcome.millis / 1000);
         self.tally.emit(&Event::TurnEnd { iteration, task_id, learned, usage, seconds });

@@ -4,6 +4,7 @@ mod drive;
 mod file;
 mod story;
 mod tally;
+mod ticks;
 
 use std::path::PathBuf;
 
@@ -72,13 +73,11 @@ impl Project {
         };
         let Some(at) = stories.iter().position(wanted) else { return Ok(Drafted::NoneInBacklog) };
         if story::find(self, &sprint, &stories[at])?.is_none() {
-            story::turn(
-                self,
-                &stories[at],
-                story::draft_prompt(self, &sprint, &stories[at]),
-                false,
-                sink,
-            )?;
+            let ticks = ticks::Ticks::note(self, &sprint, &stories)?;
+            let prompt = story::draft_prompt(self, &sprint, &stories[at]);
+            let turn = story::turn(self, &stories[at], prompt, false, sink);
+            ticks.clear_new(self, &sprint, &stories)?;
+            turn?.ok_or_else(|| Error::new("a usage limit outlasts the caps of this run"))?;
         }
         let file = story::require(self, &sprint, &stories[at])?;
         stories[at].status = Stage::Drafted.word().into();

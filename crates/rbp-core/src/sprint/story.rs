@@ -111,17 +111,16 @@ pub(super) fn relative(project: &Project, file: &Path) -> String {
     file.strip_prefix(&project.root).unwrap_or(file).display().to_string()
 }
 
-/// One turn that no gate follows. Anything but a clean finish is an error.
+/// One turn that no gate follows. Anything but a clean finish is an error, and `None` means that
+/// a usage limit outlasts the run.
 pub(super) fn turn(
     project: &Project,
     story: &Story,
     prompt: String,
     read_only: bool,
     sink: &dyn Sink,
-) -> Result<AgentOutcome> {
+) -> Result<Option<AgentOutcome>> {
     let settings = &project.settings.agent;
-    let agent = agent::chosen(settings);
-    agent::check(&agent, settings.sandbox)?;
     let env = [("RBP_TASK_KEY", story.key.as_str()), ("RBP_IN_TURN", "1")];
     let turn = Turn {
         model: settings.model.clone(),
@@ -129,22 +128,23 @@ pub(super) fn turn(
         read_only,
         timeout_secs: Some(settings.timeout),
         silence_secs: Some(settings.silence_timeout),
-        max_cost_usd: project.settings.limits.task_cost_usd,
-        max_tokens: project.settings.limits.task_tokens,
-        ..Turn::new(agent, prompt)
+        ..Turn::new(agent::chosen(settings), prompt)
     };
     let confine = Confinement { sandbox: settings.sandbox, ..Confinement::default() };
     let step = if read_only { "review" } else { "draft" };
     let logs = project.state_folder().join("logs").join(text::file_safe(&story.key));
     let log = logs.join(format!("{step}.log"));
-    let outcome = Worker::default().turn(&project.root, &turn, &confine, &log, &mut |line| {
-        sink.emit(&Event::AgentOutput { task_id: story.key.clone(), line: line.into() });
-    })?;
+    let call = |turn: &Turn| {
+        Worker::default().turn(&project.root, turn, &confine, &log, &mut |line| {
+            sink.emit(&Event::AgentOutput { task_id: story.key.clone(), line: line.into() });
+        })
+    };
+    let Some(outcome) = crate::run::past_limits(&project.settings, sink, &turn, &call)? else {
+        return Ok(None);
+    };
     let why = match &outcome.end {
-        TurnEnd::Finished => return Ok(outcome),
-        TurnEnd::Failed { detail }
-        | TurnEnd::Fatal { detail }
-        | TurnEnd::Limited { detail, .. } => detail,
+        TurnEnd::Finished => return Ok(Some(outcome)),
+        TurnEnd::Failed { detail } | TurnEnd::Fatal { detail } => detail,
         _ => "it was cut short",
     };
     let error = Error::new(format!("the {step} of story {} failed: {why}", story.key));

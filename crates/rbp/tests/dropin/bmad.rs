@@ -138,3 +138,52 @@ fn changing_a_status_is_no_work_on_the_story() {
         sprint_text("drafted").trim_end()
     );
 }
+
+#[test]
+fn a_draft_and_a_review_each_wait_out_a_usage_limit() {
+    let mut project = sprint("backlog", APPROVE);
+    let limited_once = r#"first=$(head -n 1); seen=../seen-${first##*:}
+        case $first in /bmad*) [ -e "$seen" ] || {
+            touch "$seen"
+            echo '{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":'$(($(date +%s) + 1))'}}'
+            echo '{"type":"result","is_error":true,"api_error_status":429,"result":"usage limit reached"}'
+            exit 1
+        } ;; esac
+        { echo "$first"; cat; } | ../agent"#;
+    project.script(project.outside("bin/claude"), limited_once);
+    project.unset_env("RBP_AGENT_COMMAND");
+    let run = project.run("ralph-loop", &["--mode", "bmad"]).exits(0);
+    assert!(project.has("../seen-create-story") && project.has("../seen-code-review"));
+    assert_eq!(run.events("RBP:TaskStart").len(), 4);
+    assert_eq!(status(&project), "done");
+}
+
+#[test]
+fn boxes_that_the_drafter_ticked_are_still_work() {
+    for script in ["ralph.sh", "create-story-autonomous.sh"] {
+        let project = sprint("backlog", APPROVE);
+        project.write(project.outside("draft.md"), STORY.replace("[ ]", "[x]"));
+        shim(&project, script, &[]).exits(0);
+        shim(&project, "ralph.sh", &[]).exits(0);
+        assert_eq!(prompts(&project).len(), 4, "{script}");
+    }
+}
+
+#[test]
+fn boxes_ticked_in_a_later_story_are_cleared_and_a_persons_stay() {
+    let project = sprint("drafted", APPROVE);
+    let later = "docs/bmm/stories/1-2-wave.md";
+    project.write(later, STORY).write(SPRINT, sprint_text("drafted") + "  1-2-wave: drafted\n");
+    project.write(project.outside("ticked.md"), STORY.replace("[ ]", "[x]"));
+    project.write(project.outside("also"), format!("cp ../ticked.md {later}"));
+    shim(&project, "ralph.sh", &["1"]).exits(1);
+    assert_eq!(project.read(later), STORY);
+}
+
+#[test]
+fn a_drafter_that_edits_the_tests_stops_the_run() {
+    let mut project = sprint("backlog", APPROVE);
+    let draft = format!("mkdir -p docs/bmm/stories; cp ../draft.md {STORY_FILE}");
+    set_agent(&mut project, &format!("{draft}; echo true >check.sh"));
+    project.run("ralph-loop", &["--mode", "bmad"]).exits(3).says("drafter changed check.sh");
+}
