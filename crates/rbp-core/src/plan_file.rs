@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use crate::config::stored_command;
 use crate::error::{Error, OrCannot, Result};
 use crate::files;
 use crate::plan::{self, Format, Plan, Reading};
@@ -53,14 +54,18 @@ impl Project {
     }
 
     /// Writes the two files that `parse-spec-to-beads.sh` left for other scripts, and gives the
-    /// test command that it wrote.
+    /// test command.
     pub fn record_current_spec(&self, plan: &Plan) -> Result<String> {
         let configured = self.settings.verification.test_command.as_deref();
-        let command = plan.test_command.as_deref().or(configured).unwrap_or("bun test");
-        let bead = plan.id.as_deref().unwrap_or_default();
-        for (name, line) in [(".rbp/test-command", command), (".rbp/current-spec-bead", bead)] {
-            files::replace(&self.root.join(name), format!("{line}\n").as_bytes())?;
+        let planned = plan.test_command.as_deref();
+        let in_force = planned.filter(|_| !self.test_command_forced).or(configured);
+        let command = in_force.unwrap_or("bun test");
+        // A command that someone else stored gives way only to the plan's own.
+        if planned.is_some() || stored_command::read(&self.root)?.is_none() {
+            stored_command::write(&self.root, command)?;
         }
+        let bead = plan.id.as_deref().unwrap_or_default();
+        files::replace(&self.root.join(".rbp/current-spec-bead"), format!("{bead}\n").as_bytes())?;
         Ok(command.to_owned())
     }
 

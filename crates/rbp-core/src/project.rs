@@ -48,6 +48,11 @@ impl Project {
             package: &|| fs::read_to_string(root.join("package.json")).unwrap_or_default(),
             compat: options.compat,
         })?;
+        if !loaded.test_command_forced
+            && let Some(command) = config::stored_command::read(&root)?
+        {
+            loaded.settings.verification.test_command = Some(command);
+        }
         if source.is_empty() && file.with_extension("yml").exists() {
             let name = config::FILE_NAME;
             loaded.warnings.push(format!("rbp-config.yml is not read; rename it to {name}"));

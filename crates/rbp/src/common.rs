@@ -1,5 +1,6 @@
 //! The flags that every tool takes, and the way that every tool ends.
 
+use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -72,14 +73,19 @@ impl Common {
 
 /// Parses the command line. Under `--compat` bad usage is exit 1 and goes to stdout, as it did.
 pub fn parse<T: clap::Parser>() -> T {
-    T::try_parse().unwrap_or_else(|error| bad_usage(&error))
+    try_parse(&Vec::from_iter(std::env::args_os())).unwrap_or_else(|error| bad_usage(&error))
+}
+
+/// Of a flag given twice the last counts, so that a Makefile's default can be overridden.
+fn try_parse<T: clap::Parser>(args: &[OsString]) -> Result<T, clap::Error> {
+    T::from_arg_matches(&T::command().args_override_self(true).try_get_matches_from(args)?)
 }
 
 /// Like [`parse`], but under `--compat` an unknown argument is only a warning.
 pub fn parse_ignoring_extras<T: clap::Parser>() -> T {
     let mut args: Vec<_> = std::env::args_os().collect();
     loop {
-        let error = match T::try_parse_from(&args) {
+        let error = match try_parse(&args) {
             Ok(parsed) => return parsed,
             Err(error) => error,
         };

@@ -15,6 +15,8 @@ const FRAME: &str = include_str!("prompt.md.jinja");
 pub(crate) struct Prompt {
     pub protocol: String,
     pub failure: Option<String>,
+    /// The task as one line of JSON, for prompts and agents written for the shell scripts.
+    pub task_json: Option<String>,
     pub tasks: Vec<PromptTask>,
     /// Nearest first, and the plan last.
     pub parents: Vec<PromptTask>,

@@ -6,6 +6,7 @@ mod file;
 mod load;
 mod settings;
 mod slot;
+pub(crate) mod stored_command;
 #[cfg(test)]
 mod tests;
 pub(crate) mod yaml;

@@ -241,7 +241,12 @@ impl Session<'_> {
                 landed.join("\n")
             );
         }
+        let has_shims = self.project.root.join(&self.project.settings.paths.scripts).is_dir();
         Prompt {
+            task_json: beads.first().filter(|_| has_shims).map(|bead| {
+                serde_json::json!({ "id": bead.id, "title": bead.title, "priority": bead.priority })
+                    .to_string()
+            }),
             protocol: protocol.trim_end().to_owned(),
             failure: beads
                 .first()

@@ -238,6 +238,9 @@ impl Session<'_> {
             Protection::Restored,
         ));
         all.retain(|(path, protection)| *protection == Protection::Fixed || path.exists());
+        all.extend(
+            config::stored_command::FILES.map(|name| (root.join(name), Protection::Restored)),
+        );
         for plan in self
             .board
             .iter()

@@ -6,7 +6,7 @@ use rbp::common;
 use rbp_core::{Emitter, Error, Exit, Result};
 
 fn main() -> ExitCode {
-    let args: EmitEvent = common::parse();
+    let args: EmitEvent = common::parse_ignoring_extras();
     args.common.finish(run(&args).map(|()| Exit::Done))
 }
 

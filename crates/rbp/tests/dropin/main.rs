@@ -4,6 +4,7 @@ mod bmad;
 mod contracts;
 mod events;
 mod faults;
+mod habits;
 mod hooks;
 mod install;
 mod real;
