@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
 use crate::project::Project;
-use crate::{agent, event, run, suite, text};
+use crate::{agent, event, run, text};
 
 /// Most of an agent CLI's log is tool output, which is not shown.
 const READ: u64 = 256 << 10;
@@ -31,7 +31,7 @@ fn end_of(project: &Project, task: &str, attempt: u32, what: &str) -> Option<Str
 
 /// Secrets are taken out before the last cut, which could part one from its name.
 fn shown(log: &str) -> String {
-    let clean = event::redact(&suite::without_escapes(log));
+    let clean = event::redact(&text::without_escapes(log));
     match text::tail(&clean, SHOWN) {
         end if end.len() < clean.len() => {
             format!("[earlier output is left out]\n{}", whole_lines(end))

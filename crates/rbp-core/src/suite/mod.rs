@@ -23,7 +23,6 @@ pub(crate) use forgery::{forgeries, is_routine, reaches_other_tests};
 pub(crate) use inline::{doctests, inline_helpers, inline_tests};
 pub(crate) use layout::{FileKind, Layout, is_js, is_plain_data, same_stem};
 pub(crate) use marks::expected_failure_marks;
-pub(crate) use output::without_escapes;
 pub(crate) use report::{Broken, Commands, Outcome, Report, Step, StepKind, Test};
 pub(crate) use run::{RunOptions, run};
 pub(crate) use scripts::scripts;
