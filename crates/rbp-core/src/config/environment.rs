@@ -38,11 +38,16 @@ pub(crate) fn path(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-/// rbp's folder in the user's cache, made if need be; `None` where there is none to write in.
+/// rbp's folder in the user's cache; `None` where it could not be written. It is not made here,
+/// since a run that needs no worktree leaves HOME alone.
 pub(crate) fn cache_folder() -> Option<PathBuf> {
     let cache = path("XDG_CACHE_HOME").or_else(|| Some(path("HOME")?.join(".cache")))?;
     let own = Some(cache.join("rbp")).filter(|own| own.is_absolute())?;
-    std::fs::create_dir_all(&own).and_then(|()| own.canonicalize()).ok()
+    let existing = own.ancestors().find(|folder| folder.exists())?;
+    tempfile::tempfile_in(existing).ok()?;
+    let mut real = existing.canonicalize().ok()?;
+    real.extend(own.strip_prefix(existing).ok()?);
+    Some(real)
 }
 
 /// The inherited `RBP_SESSION_ID`, or else one id for the whole of this process.
