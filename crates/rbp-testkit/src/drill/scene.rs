@@ -50,7 +50,9 @@ impl<'a> Scene<'a> {
         project.write(folder.join("agent.sh"), include_str!("agent.sh"));
         project.write("tests/first.sh", ". \"$DRILL/point.sh\"; point_or_linger 'tests run'\n");
         project.write("notes.txt", "committed\n").write("staged.txt", "committed\n");
-        project.commit_all("Start");
+        // On a busy machine `bd init` can take longer than the default allows.
+        let patient = project.read("rbp-config.yaml") + "execution:\n  tracker_timeout: 600\n";
+        project.write("rbp-config.yaml", patient).commit_all("Start");
         project.write("staged.txt", "committed\nstaged\n").git(&["add", "staged.txt"]);
         for (path, text) in USERS_FILES {
             project.write(path, text);
