@@ -5,7 +5,7 @@
 
 mod scene;
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use scene::Scene;
@@ -21,18 +21,19 @@ pub enum Chore {
     Hopeless,
 }
 
-#[derive(Clone, Debug)]
 pub struct KillDrill {
     chores: Vec<Chore>,
     flags: Vec<String>,
     bd: Option<String>,
+    /// The tracker with the plan in it, which each project copies: `bd init` takes seconds.
+    imported: OnceLock<tempfile::TempDir>,
 }
 
 impl KillDrill {
     /// `flags` are passed to every `ralph-loop`.
     pub fn new(chores: &[Chore], flags: &[&str]) -> Self {
         let flags = flags.iter().map(ToString::to_string).collect();
-        Self { chores: chores.to_vec(), flags, bd: None }
+        Self { chores: chores.to_vec(), flags, bd: None, imported: OnceLock::new() }
     }
 
     /// Keeps the tasks in this real bd, such as `bd-1.3.0`.

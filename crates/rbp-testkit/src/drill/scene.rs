@@ -67,7 +67,14 @@ impl<'a> Scene<'a> {
             let body = format!(". \"$DRILL/point.sh\"; wrap '{}' \"$@\"", program.display());
             project.script(project.outside("bin").join(name), &body);
         }
-        project.run("spec-to-beads", &["plan.md"]).exits(0);
+        let imported = drill.imported.get_or_init(|| {
+            let kept = tempfile::tempdir().unwrap();
+            project.run("spec-to-beads", &["plan.md"]).exits(0);
+            project.run("mv", &[".beads", kept.path().to_str().unwrap()]).exits(0);
+            kept
+        });
+        project.run("cp", &["-Rp", imported.path().join(".beads").to_str().unwrap(), "."]).exits(0);
+        project.write(".git/info/exclude", ".beads.gate.lock\n");
         Self { drill, project, tasks, uncommitted, story: RefCell::default() }
     }
 
