@@ -40,6 +40,9 @@ pub(crate) struct Guard {
     pub files: Vec<GuardedFile>,
 }
 
+/// A file that was changed, what it should hold, and whether the edit is refused.
+type Edit<'a> = (&'a GuardedFile, Option<Vec<u8>>, bool);
+
 impl Guard {
     pub fn take(copies: PathBuf, wanted: Vec<(PathBuf, Protection)>) -> Result<Self> {
         let mut guard = Self { copies, files: Vec::new() };
@@ -71,8 +74,7 @@ impl Guard {
         })
     }
 
-    /// For each file that was changed: what it should hold, and whether the edit is refused.
-    fn edits(&self) -> Result<Vec<(&GuardedFile, Option<Vec<u8>>, bool)>> {
+    fn edits(&self) -> Result<Vec<Edit<'_>>> {
         let mut edits = Vec::new();
         for file in &self.files {
             let now = files::read_if_present(&file.path)?;
