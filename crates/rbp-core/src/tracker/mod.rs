@@ -26,6 +26,7 @@ pub(crate) use bead::{Bead, Facts, PlanFacts, Standing, Ui, Wait};
 pub(crate) use board::Board;
 pub use import::Imported;
 pub(crate) use import::import;
+pub(crate) use shelter::link_missing;
 
 use crate::error::Result;
 use crate::project::Project;

@@ -77,7 +77,7 @@ impl Shelter {
 
 /// Gives `to` each entry of `from` that it lacks, and says whether there was one. A database
 /// folder that exists is left alone: the files that it has dropped must stay dropped.
-pub(super) fn link_missing(from: &Path, to: &Path) -> Result<bool> {
+pub(crate) fn link_missing(from: &Path, to: &Path) -> Result<bool> {
     let Ok(folder) = from.metadata() else { return Ok(false) };
     let made = DirBuilder::new().recursive(true).mode(folder.mode()).create(to);
     made.or_cannot("create", to)?;

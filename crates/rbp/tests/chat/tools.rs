@@ -233,3 +233,39 @@ fn calls_that_are_piped_in_are_answered_in_order_however_long_the_tests_take() {
     assert_eq!(chat.receive()["result"]["structuredContent"]["task"]["key"], "greet");
     assert_eq!(chat.receive()["result"]["structuredContent"]["verdict"], "refused");
 }
+
+#[test]
+fn an_accept_that_is_killed_after_its_commit_leaves_the_plan_ticked() {
+    let subtasks = "- **Subtasks:**\n  - [ ] Add the word\n<!-- RBP-TASKS-END";
+    let project = red_project_with("", &PLAN.replace("<!-- RBP-TASKS-END", subtasks));
+    let mut chat = Client::start(&project);
+    chat.call("next_task");
+    project.write("src/app.txt", "old hello\n");
+    project.script(".git/hooks/post-commit", &format!("rm \"$0\"; kill -9 {}", chat.server.id()));
+    chat.send(
+        &json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "accept"}}),
+    );
+    let _open = chat.server.stdin.take();
+    assert_eq!(chat.server.wait().unwrap().code(), None);
+    Client::start(&project).call("next_task");
+    assert!(project.read("specs/words.md").contains("[x] Add the word"));
+}
+
+#[test]
+fn a_stash_in_a_chat_costs_neither_the_users_changes_nor_the_tracker() {
+    let project = red_project();
+    project.write("README.md", "Words\n").commit_all("Describe");
+    project.sh("git rm -qr --cached .beads && git commit -qm Untrack").exits(0);
+    project.write("README.md", "Words, edited\n").write("notes.txt", "the user's own\n");
+    let mut chat = Client::at_work(&project);
+    project.git(&["stash", "--include-untracked"]);
+    assert!(!project.has(".beads"));
+    project.write("src/app.txt", "old hello\n");
+
+    let accepted = chat.call("accept");
+    assert_eq!(accepted["verdict"], "proved", "{accepted}");
+    assert_has(&accepted["notes"], "put back: README.md, notes.txt");
+    assert_eq!(project.read("README.md"), "Words, edited\n");
+    assert_eq!(project.read("notes.txt"), "the user's own\n");
+    assert_eq!(project.git(&["show", "HEAD:README.md"]), "Words");
+}

@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Talk;
-use crate::checkout::{Checkout, Guard};
+use crate::checkout::{Checkout, Guard, Protection};
 use crate::error::{Error, Exit, Result};
 use crate::git::Repo;
+use crate::run::journal::Stage;
 use crate::run::lock;
 use crate::run::rehearsal::Rehearsal;
 use crate::run::session::{Session, place_of, state_of};
-use crate::tracker::{Bead, Board, Facts, PlanFacts, Standing, Status};
+use crate::tracker::{self, Bead, Board, Facts, PlanFacts, Standing, Status};
 use crate::{files, text};
 
 #[derive(Serialize, Deserialize)]
@@ -37,6 +38,11 @@ pub(super) fn folder(repo: &Repo) -> PathBuf {
 
 fn file(repo: &Repo) -> PathBuf {
     folder(repo).join("task.json")
+}
+
+/// Links to the tracker's files as the last call left them.
+fn kept_tracker(repo: &Repo) -> PathBuf {
+    folder(repo).join("tracker")
 }
 
 impl Fixed {
@@ -77,16 +83,35 @@ pub(super) fn undo_edits(repo: &Repo) -> Result<Vec<String>> {
     if let Some(holder) = lock::holder(&state_of(repo)) {
         return Err(holder.refusal());
     }
-    let Some(talk) = Talk::read(repo)? else { return Ok(Vec::new()) };
+    let open = Talk::unfinished(repo)?;
+    let Some(talk) = open.talk else { return Ok(Vec::new()) };
+    let beads = repo.root().join(tracker::FOLDER);
+    if !beads.exists() {
+        tracker::link_missing(&kept_tracker(repo), &beads)?;
+    }
     let fixed = Fixed::read(repo, &talk)?;
     let checkout = Checkout::open(repo.clone(), &fixed.gate.bookkeeping)?;
-    let (refused, root) =
-        (fixed.guard().enforce(&checkout, &fixed.gate.pin.head.tree)?, repo.root());
+    let mut guard = fixed.guard();
+    // The ticks are those of an `accept` that was cut off; they stand or fall with its commit.
+    if open.claim.is_some_and(|claim| matches!(claim.stage, Stage::Committing { .. })) {
+        guard.files.retain(|file| !matches!(file.protection, Protection::Plan(_)));
+    }
+    let (refused, root) = (guard.enforce(&checkout, &fixed.gate.pin.head.tree)?, repo.root());
     let name = |path: &PathBuf| path.strip_prefix(&root).unwrap_or(path).display().to_string();
     Ok(refused.iter().map(name).collect())
 }
 
 impl Session<'_> {
+    /// Puts the tracker out of reach of `git stash -u` and `git clean`, while a task is in hand.
+    pub(super) fn keep_tracker(&self) -> Result<()> {
+        let kept = kept_tracker(&self.checkout.repo);
+        files::remove_folder(&kept)?;
+        if self.open.talk.is_some() {
+            tracker::link_missing(&self.project.root.join(tracker::FOLDER), &kept)?;
+        }
+        Ok(())
+    }
+
     /// The task in hand. Beads that were redefined since it was taken, or closed with no proof, are put back.
     pub(super) fn in_hand(&mut self) -> Result<(Talk, Fixed)> {
         let Some(talk) = self.open.talk.clone() else {

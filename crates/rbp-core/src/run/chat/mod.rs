@@ -105,7 +105,7 @@ impl Chat {
             *presence = Some(Presence::show(&repo)?);
         }
         let end = if result.is_ok() { RunEnd::AllComplete } else { RunEnd::Failed };
-        let closed = session.close(end);
+        let closed = session.close(end).and_then(|()| session.keep_tracker());
         result.and_then(|answer| closed.map(|()| answer))
     }
 }

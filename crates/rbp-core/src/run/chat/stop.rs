@@ -42,7 +42,9 @@ impl Chat {
         }
         let repo = Repo::open(&self.options.root()?)?;
         let in_loop = lock::holder(&state_of(&repo)).is_some_and(|holder| holder.tool != TOOL);
-        let Some(talk) = Talk::read(&repo)?.filter(|_| !in_loop) else { return Ok(None) };
+        let Some(talk) = Talk::unfinished(&repo)?.talk.filter(|_| !in_loop) else {
+            return Ok(None);
+        };
 
         let file = fixed::folder(&repo).join("holds.json");
         let before = files::read_if_present(&file)?.unwrap_or_default();

@@ -63,8 +63,8 @@ impl ChatStep {
 }
 
 impl Talk {
-    /// For those who have no session.
-    pub(super) fn read(repo: &Repo) -> Result<Option<Self>> {
+    /// The ledger's state, for those who have no session.
+    pub(super) fn unfinished(repo: &Repo) -> Result<Unfinished> {
         let mut open = Unfinished::default();
         Ledger::read(&state_of(repo), &mut |entry, _| {
             if let Ok(entry) = serde_json::from_str(entry.get()) {
@@ -75,6 +75,6 @@ impl Talk {
         if place != open.place {
             open.take(Entry::Moved { place });
         }
-        Ok(open.talk)
+        Ok(open)
     }
 }

@@ -2,10 +2,10 @@
 
 use super::fixed::{self, Fixed};
 use super::{ChatStep, ChatTask, NextTask};
-use crate::checkout::Guard;
+use crate::checkout::{Guard, Pin};
 use crate::error::{Exit, Result};
 use crate::event::{Event, RunEnd};
-use crate::gate::Reason;
+use crate::gate::{Brief, Reason};
 use crate::run::journal::{Entry, Job, Turned};
 use crate::run::judging::{Judged, OnConcern, Refusal};
 use crate::run::rehearsal::Rehearsal;
@@ -105,6 +105,7 @@ impl Session<'_> {
         }
         let annotated = fixed.guard().annotated_plans()?;
         let Rehearsal { pin, brief, commands, .. } = fixed.gate;
+        let put_back = self.put_back_in_chat(&pin, &brief)?;
         let job = Job { fixed: Some((brief, commands)), ..talk.job };
         let mut held = self.hold_by_hand(&job, Some((pin.head.commit, pin.base)))?;
         held.annotated = annotated;
@@ -114,12 +115,14 @@ impl Session<'_> {
         let turned = Turned { unchanged, breaches: undone, ..Turned::default() };
         let refusal = match self.judge(&job, &mut held, &turned, OnConcern::Tell)? {
             Judged::Landed(_) => {
-                let closing = self.after_landing(job.id())?;
+                let mut closing = self.after_landing(job.id())?;
+                closing.notes.extend(put_back);
                 return self.mark_completed().map(|()| closing);
             }
             Judged::Refused(refusal) => refusal,
         };
-        let (closing, said) = (answer(job.id(), &refusal), refusal.text());
+        let (mut closing, said) = (answer(job.id(), &refusal), refusal.text());
+        closing.notes.extend(put_back);
         self.record(Entry::Unclaimed)?;
         let told = refusal.reasons.is_empty();
         self.record(Entry::Chat(ChatStep::Accept { failures: refusal.failures, told }))?;
@@ -127,10 +130,33 @@ impl Session<'_> {
         self.emit(Event::Error { iteration: 0, task_id: job.id().to_owned(), error_message: said });
         Ok(closing)
     }
+
+    /// Puts back the user's uncommitted changes that were dropped, and gives a note if there were any.
+    fn put_back_in_chat(&mut self, pin: &Pin, brief: &Brief) -> Result<Option<String>> {
+        let (claim, repo) = (self.checkout.claim(pin.clone())?, self.checkout.repo.clone());
+        // Whoever went to another branch put them away on purpose.
+        if repo.head()?.branch != pin.head.branch {
+            return Ok(None);
+        }
+        let before = self.checkout.snapshot()?;
+        let after =
+            self.put_back_dropped(&claim, &|path| brief.spells(&repo.project_path(path)))?;
+        let back = self.checkout.changes(&before, &after)?;
+        let names: Vec<_> = back.iter().take(20).map(|it| repo.project_path(&it.path)).collect();
+        Ok((!names.is_empty()).then(|| {
+            format!(
+                "The user's uncommitted changes were dropped, and are put back: {}",
+                names.join(", ")
+            )
+        }))
+    }
 }
 
 fn answer(id: &str, refusal: &Refusal) -> Closing {
     let mut closing = Closing::refused(id, refusal);
+    if refusal.reasons.iter().any(|reason| matches!(reason, Reason::NothingChanged)) {
+        closing.notes.push("In a chat, that reason is the `unchanged` argument of accept.".into());
+    }
     if closing.verdict == Decision::Refused && refusal.reasons.is_empty() {
         closing
             .reasons
