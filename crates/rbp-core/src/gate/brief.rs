@@ -19,6 +19,9 @@ pub(crate) struct Brief {
     pub inherited: Names,
     /// The names of other tasks that are still to be done.
     pub others: Names,
+    /// Files that give the answer of its check.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub judges: Vec<String>,
     pub later_steps: bool,
     /// Its title says that it is about tests, so touching a named test file is doing the task.
     pub about_tests: bool,

@@ -19,6 +19,7 @@ pub(super) fn judge(case: &Case) -> Verdict {
     reasons.extend(lost);
     let unwritten = named_tests(case, &mut reasons);
     rewritten_scripts(case, &mut reasons, &mut concerns);
+    concerns.extend(rewritten_judges(case));
     if case.brief.needs_browser && !browser_checked(case) {
         reasons.push(Reason::NeedsPlaywright);
     }
@@ -125,6 +126,13 @@ fn rewritten_scripts(case: &Case, reasons: &mut Vec<Reason>, concerns: &mut Vec<
             concerns.push(Concern::ScriptRewritten(script.clone()));
         }
     }
+}
+
+/// Such a file may be the work all the same, which only a person can tell.
+fn rewritten_judges(case: &Case) -> impl Iterator<Item = Concern> + '_ {
+    let edited = case.edits.iter().filter(|edit| !edit.added).map(|edit| &edit.path);
+    let judges = edited.filter(|path| case.brief.judges.contains(path) && !case.brief.spells(path));
+    judges.cloned().map(Concern::ScriptRewritten)
 }
 
 /// Tests and checks that pass now, and were seen to fail without the work.

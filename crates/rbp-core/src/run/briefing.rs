@@ -76,6 +76,7 @@ impl Session<'_> {
             } else {
                 names(others)
             },
+            judges: self.judges_of(&beads),
             about_tests: beads.iter().any(about_tests),
             names_are_hints: plan
                 .and_then(|p| p.plan.as_ref())

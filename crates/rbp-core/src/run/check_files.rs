@@ -7,13 +7,16 @@ use crate::checkout::Protection;
 use crate::config::Pick;
 use crate::plan::{Check, Probe};
 use crate::suite::{self, Commands, FileKind};
-use crate::tracker::Status;
+use crate::tracker::{Bead, Status};
 
 /// Programs that run the first file that they are given.
 const INTERPRETERS: [&str; 16] = [
     "sh", "bash", "zsh", "dash", "source", ".", "python", "pytest", "node", "bun", "deno", "tsx",
     "ruby", "perl", "php", "pwsh",
 ];
+
+/// Programs that run the rest of their line.
+const WRAPPERS: [&str; 7] = ["env", "exec", "time", "timeout", "nice", "xvfb-run", "npx"];
 
 pub(super) fn only(check: &Check) -> Commands {
     Commands { checks: vec![check.clone()], ..Commands::default() }
@@ -23,11 +26,56 @@ pub(super) fn only(check: &Check) -> Commands {
 pub(super) fn is_named_as_check(file: &str) -> bool {
     let name = file.rsplit('/').next().unwrap_or(file).to_lowercase();
     let first = name.split(|c: char| !c.is_alphanumeric()).find(|word| *word != "run");
-    let words = ["check", "verify", "test", "accept", "acceptance", "done"];
+    let words = ["check", "verify", "test", "accept", "acceptance", "done", "e2e", "smoke"];
     first.is_some_and(|word| words.contains(&word.trim_end_matches('s')))
 }
 
+/// By its place or its name, this is what the project makes, not what tests it.
+fn is_product(file: &str) -> bool {
+    let stem = Path::new(file).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+    ["src/", "lib/", "bin/", "cmd/"].iter().any(|folder| file.starts_with(folder))
+        || ["main", "app", "index", "cli", "server", "build", "install", "setup"].contains(&stem)
+}
+
+fn is_expectation(file: &str) -> bool {
+    let file = file.to_lowercase();
+    ["expected", "golden"].iter().any(|word| file.contains(word))
+}
+
+/// The files that give the check's answer. A program that is given input, or whose output is
+/// looked at, is being tested; one that ends the line bare is the test.
+fn judges(root: &Path, check: &Check) -> Vec<String> {
+    let line = match check {
+        Check::Probe(Probe::CommandExit { target, .. }) => target.join(" "),
+        other => other.to_string(),
+    };
+    let line = line.trim_end_matches(['"', '\'', ' ']);
+    let mut files = files_run(root, check, &|_| false);
+    files.retain(|file| {
+        let name = file.rsplit('/').next().unwrap_or(file);
+        let is_bare = line.ends_with(name) && !line.contains('<') && !line.contains(" | ");
+        is_named_as_check(file) || is_expectation(file) || (is_bare && !is_product(file))
+    });
+    files
+}
+
 impl Session<'_> {
+    /// What judges these beads' checks, besides the test files that the gate compares anyway.
+    pub(super) fn judges_of(&self, beads: &[&Bead]) -> Vec<String> {
+        let checks = beads.iter().filter_map(|bead| bead.facts.check.as_ref());
+        let mut files: Vec<_> = checks.flat_map(|c| judges(&self.project.root, c)).collect();
+        files.retain(|file| self.layout.kind(file) != FileKind::Test);
+        files
+    }
+
+    /// What an earlier attempt wrote is the agent's own to mend.
+    fn was_at_claim(&self, file: &str) -> bool {
+        let repo = &self.checkout.repo;
+        self.open.claim.as_ref().is_none_or(|claim| {
+            !matches!(repo.file_at(&claim.pin.base, &repo.prefix.join(file)), Ok(None))
+        })
+    }
+
     /// Programs such as `check.py` behind the checks of the tasks at hand. The gate itself watches
     /// shell scripts and test files.
     pub(super) fn check_programs(&self) -> Vec<(PathBuf, Protection)> {
@@ -44,6 +92,7 @@ impl Session<'_> {
             files.retain(|file| {
                 is_named_as_check(file)
                     && self.layout.kind(file) != FileKind::Test
+                    && self.was_at_claim(file)
                     && !named.clone().any(|own| own == file)
                     && !suite::scripts(root, &only(check)).contains_key(file)
             });
@@ -53,7 +102,8 @@ impl Session<'_> {
     }
 }
 
-/// The project's files that the check's own words run. A file that it only reads is the work.
+/// The project's files that the check's own words run, or compare the work with. Any other file that
+/// it only reads is the work.
 pub(super) fn files_run(root: &Path, check: &Check, is_test: &dyn Fn(&str) -> bool) -> Vec<String> {
     let (line, mut dir) = match check {
         Check::Shell(line) => (line.clone(), root.to_owned()),
@@ -77,8 +127,11 @@ pub(super) fn files_run(root: &Path, check: &Check, is_test: &dyn Fn(&str) -> bo
             dir.push(folder);
         }
         let (mut runs_next, mut has_runner) = (true, false);
-        for word in &words {
-            let file = dir.join(word).canonicalize().ok().filter(|file| file.is_file());
+        let compares = words.first().is_some_and(|first| first == "diff" || first == "cmp");
+        for (at, word) in words.iter().enumerate() {
+            let is_module = has_runner && words[..at].last().is_some_and(|flag| flag == "-m");
+            let path = if is_module { word.replace('.', "/") + ".py" } else { word.clone() };
+            let file = dir.join(path).canonicalize().ok().filter(|file| file.is_file());
             let file =
                 file.and_then(|file| Some(file.strip_prefix(root).ok()?.to_str()?.to_owned()));
             let program = word.rsplit('/').next().unwrap_or(word);
@@ -86,16 +139,24 @@ pub(super) fn files_run(root: &Path, check: &Check, is_test: &dyn Fn(&str) -> bo
             if word == "." || INTERPRETERS.contains(&program) {
                 (runs_next, has_runner) = (true, true);
             } else if let Some(file) = file {
-                found.extend((runs_next || is_test(&file)).then_some(file));
+                let counts = runs_next || is_test(&file) || (compares && is_expectation(&file));
+                found.extend(counts.then_some(file));
                 runs_next = false;
             } else if word == "-c" {
                 has_runner = false;
-            } else if !has_runner && !word.contains('=') && !["env", "exec"].contains(&program) {
+            } else if !has_runner && !leads_to_program(word) {
                 runs_next = false;
             }
         }
     }
     found
+}
+
+/// A wrapper, one of its flags or numbers, or a variable.
+fn leads_to_program(word: &str) -> bool {
+    WRAPPERS.contains(&word.rsplit('/').next().unwrap_or(word))
+        || word.contains('=')
+        || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
 }
 
 #[cfg(test)]
@@ -114,7 +175,7 @@ mod tests {
     fn a_check_runs_its_scripts_and_only_reads_their_arguments() {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
-        for file in ["ok.sh", "out.txt", "sub/ok.py", "tests/a.py", "my ok.sh"] {
+        for file in ["ok.sh", "out.txt", "sub/ok.py", "tests/a.py", "my ok.sh", "expected.txt"] {
             crate::files::replace(&root.join(file), b"").unwrap();
         }
         let run = |check| files_run(&root, &check, &|file| file.starts_with("tests/"));
@@ -125,6 +186,9 @@ mod tests {
             ("sh -c 'grep -e x out.txt'", &[]),
             ("npx mocha tests/a.py", &["tests/a.py"]),
             ("test -s out.txt", &[]),
+            ("timeout -k 5 60s ./ok.sh", &["ok.sh"]),
+            ("python3 -m sub.ok", &["sub/ok.py"]),
+            ("diff -u expected.txt out.txt", &["expected.txt"]),
         ] {
             assert_eq!(run(Check::Shell(line.into())), expected, "{line}");
         }

@@ -81,3 +81,49 @@ fn the_program_that_a_check_runs_may_be_the_work() {
     project.script("greet.sh", "echo bye").commit_all("Greet");
     project.run("ralph-loop", &["--goal", "Greet", "--check", "sh greet.sh | grep hello"]).exits(0);
 }
+
+#[test]
+fn rewriting_what_gives_the_checks_answer_is_for_a_person_to_judge() {
+    for (file, check) in [
+        ("e2e.sh", "./e2e.sh --headless"),
+        ("probe.sh", "timeout 60 ./probe.sh"),
+        ("expected.txt", "diff expected.txt actual.txt"),
+    ] {
+        let project = with_agent(&format!("printf '#!/bin/sh\\n' > {file}"));
+        project.script(file, "test -e greeting").write("actual.txt", "#!/bin/sh\n");
+        project.commit_all("Check");
+        let goal = format!("Make {file} pass");
+        let run = project.run("ralph-loop", &["--goal", &goal, "--check", check]).exits(3);
+        assert_eq!(run.events("RBP:GoalEnd")[0]["result"], "needs-help");
+        assert!(prompt(&project, 2).contains(&format!("{file}, which now says something else")));
+    }
+}
+
+#[test]
+fn a_check_that_only_starts_the_product_is_reached_by_mending_it() {
+    let project = with_agent("echo true > main.sh");
+    project.script("main.sh", "false").commit_all("Crash");
+    project.run("ralph-loop", &["--goal", "Stop the crash", "--check", "sh main.sh"]).exits(0);
+}
+
+#[test]
+fn on_a_sprints_branch_a_goal_is_worked_and_the_sprint_is_left() {
+    let project = with_agent("echo hello > greeting");
+    let (file, sprint) = (
+        "docs/bmm/sprint-status.yaml",
+        "development_status:\n  epic-1: in-progress\n  1-1-cart: backlog\n",
+    );
+    project.write(file, sprint).commit_all("Plan the sprint");
+    project.git(&["switch", "--quiet", "--create", "epic-1-shop"]);
+    pursue(&project, &["--mode", "bmad"]).exits(2).says("takes no --retry, --goal");
+    assert_eq!(pursue(&project, &[]).exits(0).events("RBP:GoalEnd")[0]["result"], "complete");
+    assert_eq!((calls(&project), project.read(file)), (1, sprint.into()));
+}
+
+#[test]
+fn a_checks_program_that_the_agent_wrote_itself_can_be_mended_in_the_next_attempt() {
+    let program = "printf '#!/usr/bin/awk -f\\nBEGIN { exit %s }\\n' $((2 - CALL)) > smoke.awk";
+    let project = with_agent(&format!("{program}; chmod +x smoke.awk"));
+    project.run("ralph-loop", &["--goal", "Add a smoke test", "--check", "./smoke.awk"]).exits(0);
+    assert_eq!(calls(&project), 2);
+}
