@@ -37,8 +37,7 @@ pub use agent::Usage;
 pub use attempt::serve_attempt;
 pub use config::Grade;
 pub use error::{Error, Exit, Result};
-pub use event::GoalResult;
-pub use event::{Emitter, Event, NextStep, Reader, RunEnd, Sink, Stream, Summary};
+pub use event::{Emitter, Event, GoalResult, NextStep, Reader, RunEnd, Sink, Stream, Summary};
 pub use hooks::{ActiveTask, Outlook, refuse_tool_call};
 pub use install::{FileAction, FileChange, InstallOptions};
 pub use plan::{Check, Format, Plan, Probe, Reading, Task, Tier};
@@ -46,14 +45,11 @@ pub use plan_file::PlanInput;
 pub use planner::SetUp;
 pub use project::{Options, Project};
 pub use report::Reporter;
-pub use run::Goal;
-pub use run::{ActiveRun, Pruned};
-pub use run::{Chat, ChatTask, Healed, NextTask, Snapshot};
 pub use run::{
-    CloseRequest, Closing, ClosingStep, Decision, LoopRequest, Replay, Verification, VerifiedProof,
-    VerifyRequest,
+    ActiveRun, Chat, ChatTask, CloseRequest, Closing, ClosingStep, Decision, Forecast,
+    ForecastCommand, ForecastTask, Goal, Healed, LoopRequest, NextTask, Pruned, Replay, Snapshot,
+    Stall, SuiteNow, Verification, VerifiedProof, VerifyRequest,
 };
-pub use run::{Forecast, ForecastCommand, ForecastTask, Stall, SuiteNow};
 pub use schemas::schemas;
 pub use sequencer::{Phase, PhaseTask, Sequence};
 pub use sprint::Drafted;

@@ -222,13 +222,6 @@ impl Session<'_> {
             .map(|file| format!("The whole plan is in {file}.\n\n"));
         let context = source.unwrap_or_default()
             + plan.map_or("", |plan| text::head(&plan.context, MAX_TEXT));
-        let lines = [
-            &commands.typecheck,
-            &commands.lint,
-            &commands.build,
-            &commands.test,
-            &commands.playwright,
-        ];
         let landed = self
             .board
             .descendants(job.id())
@@ -256,12 +249,7 @@ impl Session<'_> {
             tasks,
             parents: parents.into_iter().map(describe).collect(),
             context: context.trim_end().to_owned(),
-            commands: lines
-                .into_iter()
-                .flatten()
-                .cloned()
-                .chain(commands.checks.iter().map(ToString::to_string))
-                .collect(),
+            commands: commands.lines(),
             owed: brief.owed.iter().take(40).map(|debt| debt.name().to_owned()).collect(),
             progress: text::tail(
                 event::progress_tail(self.project, PROGRESS_LINES).trim_end(),

@@ -1,9 +1,7 @@
 //! `close-with-proof`: the same gate and the same landing, for work that a person hands in.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use super::claiming::Held;
+use super::closing::{Closing, Decision};
 use super::journal::{Entry, Job, Stage, Turned};
 use super::judging::{Judged, OnConcern, Refusal};
 use super::landing::Landed;
@@ -14,12 +12,11 @@ use super::{lock, step};
 use crate::checkout::{Pin, Taken};
 use crate::config::{Grade, environment};
 use crate::error::{Error, Exit, Result};
-use crate::event::{self, RunEnd, Sink};
-use crate::gate::{Brief, Findings, Names, Reason, Role, Verdict};
+use crate::event::{RunEnd, Sink};
+use crate::gate::{Brief, Names, Reason, Role, Verdict};
 use crate::git::Repo;
 use crate::project::Project;
 use crate::proof::Proof;
-use crate::suite::StepKind;
 use crate::tracker::{Bead, Status, Wait};
 
 #[derive(Clone, Debug, Default)]
@@ -34,135 +31,6 @@ pub struct CloseRequest {
     pub approve: Option<String>,
     /// Require Playwright, whatever the task says.
     pub playwright: bool,
-}
-
-/// The gate's answer.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Closing {
-    pub version: u32,
-    pub id: String,
-    pub verdict: Decision,
-    pub evidence: Option<Grade>,
-    /// Nothing was committed or closed, because an agent asked during its turn.
-    pub rehearsal: bool,
-    pub steps: Vec<ClosingStep>,
-    /// Why it is refused, pending or in need of review.
-    pub reasons: Vec<String>,
-    /// What the gate let through, or could not look at.
-    pub notes: Vec<String>,
-    /// The hash of its proof file.
-    pub proof: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Decision {
-    Begun,
-    Proved,
-    /// The work landed, and the task waits for tests or for its parent.
-    Pending,
-    NeedsReview,
-    Refused,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct ClosingStep {
-    /// `typecheck`, `lint`, `build`, `test`, `playwright` or `check`.
-    pub kind: String,
-    pub command: String,
-    pub exit_code: i32,
-    /// The end of its output, where it failed and the work was refused.
-    pub output: String,
-}
-
-impl ClosingStep {
-    fn new(kind: StepKind, command: &str, exit_code: i32, output: &str) -> Self {
-        Self {
-            kind: format!("{kind:?}").to_lowercase(),
-            command: event::redact(command),
-            exit_code,
-            output: event::redact(output),
-        }
-    }
-}
-
-impl Closing {
-    fn new(id: &str, verdict: Decision) -> Self {
-        let (steps, reasons, notes) = Default::default();
-        Self {
-            version: 1,
-            id: id.to_owned(),
-            verdict,
-            evidence: None,
-            rehearsal: false,
-            steps,
-            reasons,
-            notes,
-            proof: None,
-        }
-    }
-
-    pub(super) fn refused(id: &str, refusal: &Refusal) -> Self {
-        let step = |step: &crate::suite::Step| {
-            ClosingStep::new(
-                step.kind,
-                &step.command,
-                step.ending.code(),
-                if step.passed { "" } else { &step.tail },
-            )
-        };
-        let said = refusal.reasons.iter().filter_map(|reason| match reason {
-            Reason::HookRejected(said) => Some(event::redact(said)),
-            _ => None,
-        });
-        Self {
-            steps: refusal.report.steps.iter().map(step).collect(),
-            reasons: refusal
-                .reasons
-                .iter()
-                .map(|reason| event::redact(&reason.to_string()))
-                .chain(said)
-                .collect(),
-            notes: refusal.report.advice.clone(),
-            ..Self::new(id, Decision::Refused)
-        }
-    }
-
-    pub(super) fn accepted(id: &str, findings: &Findings, reasons: Vec<String>) -> Self {
-        let verdict = match findings.wait {
-            None => Decision::Proved,
-            Some(Wait::Review) => Decision::NeedsReview,
-            Some(_) => Decision::Pending,
-        };
-        Self {
-            evidence: findings.grade.filter(|_| findings.wait.is_none()),
-            steps: findings
-                .steps
-                .iter()
-                .map(|step| ClosingStep::new(step.kind, &step.command, step.exit_code, ""))
-                .collect(),
-            notes: findings.allowances.iter().map(ToString::to_string).collect(),
-            reasons,
-            ..Self::new(id, verdict)
-        }
-    }
-
-    pub(super) fn rehearsed(self) -> Self {
-        Self { rehearsal: true, ..self }
-    }
-
-    pub fn exit(&self) -> Exit {
-        match self.verdict {
-            Decision::Begun | Decision::Proved => Exit::Done,
-            // For the agent, work that will land is work well done.
-            Decision::Pending if self.rehearsal => Exit::Done,
-            Decision::Pending | Decision::NeedsReview => Exit::Waiting,
-            Decision::Refused => Exit::Refused,
-        }
-    }
 }
 
 impl Project {
@@ -222,6 +90,14 @@ impl Session<'_> {
             let pin = Pin { head: self.checkout.repo.head()?, base: self.checkout.snapshot()? };
             self.begin(id, pin)?;
             return Ok(Closing::new(id, Decision::Begun));
+        }
+        let has_base = named_base.is_some() || self.open.begun.contains_key(id);
+        if bead.facts.manual && !has_base && request.approve.is_none() {
+            return Err(Error::new(format!(
+                "{id} is manual, so a passing suite says nothing of it"
+            ))
+            .with_exit(Exit::Refused)
+            .help(format!("once it is done, run `close-with-proof {id} --approve REASON`")));
         }
         self.require_subtasks_landed(&bead)?;
         let mut job = self.job(id);

@@ -179,7 +179,7 @@ impl Project {
     }
 
     fn set_up_faults(&self, repo: Result<Repo>) -> Vec<String> {
-        let mut faults: Vec<Error> = super::drive::check_agents(self).err().into_iter().collect();
+        let mut faults: Vec<Error> = super::start::check_agents(self).err().into_iter().collect();
         match repo {
             Err(error) => faults.push(error),
             Ok(repo) => {

@@ -50,7 +50,7 @@ impl Session<'_> {
         if let Some(landed) = earlier.as_ref().filter(|bead| bead.has_landed()) {
             return Ok(landed.clone());
         }
-        super::drive::check_agents(self.project)?;
+        super::start::check_agents(self.project)?;
         self.shelve_leftovers()?;
         if let Some(check) = &goal.check
             && !self.is_red(KEY, check, None)?

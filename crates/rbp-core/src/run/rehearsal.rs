@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::by_hand::{Closing, Decision};
 use super::claiming::Held;
+use super::closing::{Closing, Decision};
 use super::journal::Job;
 use super::judging::Refusal;
 use super::session::{self, Progress, Session};

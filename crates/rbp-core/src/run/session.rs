@@ -254,19 +254,7 @@ impl Observer for Progress<'_> {
             Purpose::OldTests => "testing_old_tests",
             Purpose::OldCode => "testing_old_code",
             Purpose::Work => {
-                let lines = [
-                    &commands.typecheck,
-                    &commands.lint,
-                    &commands.build,
-                    &commands.test,
-                    &commands.playwright,
-                ];
-                for test_command in lines
-                    .into_iter()
-                    .flatten()
-                    .cloned()
-                    .chain(commands.checks.iter().map(ToString::to_string))
-                {
+                for test_command in commands.lines() {
                     self.sink.emit(&Event::TestRun { iteration, task_id: task_id(), test_command });
                 }
                 return;

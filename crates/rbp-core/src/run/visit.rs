@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::drive::check_agents;
 use super::machine::{AfterTurn, BeforeTurn, Tally};
 use super::session::{Session, now};
+use super::start::check_agents;
 use crate::agent::{self, Agent, AgentOutcome, Turn};
 use crate::attempt::Window;
 use crate::checkout::{AGENT_REFLOG_ACTION, Checkout, Guard, Pin, Protection};

@@ -24,6 +24,19 @@ pub(crate) struct Commands {
     pub checks: Vec<Check>,
 }
 
+impl Commands {
+    /// Each command and check as a person reads it, in the order run.
+    pub fn lines(&self) -> Vec<String> {
+        let lines = [&self.typecheck, &self.lint, &self.build, &self.test, &self.playwright];
+        lines
+            .into_iter()
+            .flatten()
+            .cloned()
+            .chain(self.checks.iter().map(Check::to_string))
+            .collect()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Report {
     /// One for each command, in the order run.

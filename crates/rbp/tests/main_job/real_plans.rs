@@ -51,6 +51,7 @@ esac"#;
     )));
     assert_eq!(project.git(&["show", "HEAD:plan.md"]).matches("- [x]").count(), 10);
 
+    project.run("close-with-proof", &["2.2"]).exits(1).says("is manual");
     for key in ["4", "2.2", "0.1", "0.2", "0.3", "0"] {
         project.run("close-with-proof", &[key, "--approve", "done by hand"]).exits(0);
     }
