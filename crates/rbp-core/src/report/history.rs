@@ -33,21 +33,29 @@ pub(super) struct Run {
     pub waiting: Option<(i64, String)>,
     /// What stopped it.
     pub error: Option<String>,
-    pub turns: Vec<Turn>,
-    /// The last turn in each lane.
+    /// A chat takes tasks too, but never says that it is over.
     #[serde(skip)]
-    lanes: Vec<usize>,
+    pub is_chat: bool,
+    /// The task whose tests are running, and since when. It may have had no turn.
+    #[serde(skip)]
+    pub at_gate: Option<(String, i64)>,
+    pub turns: Vec<Turn>,
+    /// The turns that have not ended.
+    #[serde(skip)]
+    open: Vec<usize>,
 }
 
 #[derive(Clone, Default, Serialize)]
 pub(super) struct Turn {
     pub task: String,
     pub attempt: u32,
-    /// Turns that overlap are in different lanes.
+    /// Agents that work at the same time are in different lanes.
     pub lane: usize,
     pub start: i64,
-    /// When the agent had finished and the gate took over.
-    pub judged: Option<i64>,
+    /// When the agent had finished, which frees its lane.
+    pub worked: Option<i64>,
+    /// When the gate took it; with several jobs, that is after a wait in the queue.
+    pub gated: Option<i64>,
     pub end: Option<i64>,
     pub outcome: Option<Outcome>,
     pub usage: Usage,
@@ -85,6 +93,11 @@ impl History {
     pub fn of(lines: impl Iterator<Item = Vec<u8>>) -> Self {
         let mut history = Self::default();
         lines.filter_map(|line| unwrap(&line)).for_each(|(time, event)| history.take(time, event));
+        for (place, run) in history.runs.iter().enumerate() {
+            for (at, turn) in run.turns.iter().enumerate() {
+                history.by_task.entry(turn.task.clone()).or_default().push((place, at));
+            }
+        }
         history
     }
 
@@ -94,80 +107,114 @@ impl History {
     }
 
     fn take(&mut self, time: i64, event: Event) {
-        let over = self.runs.last().is_none_or(|run| run.status.is_some());
-        if matches!(event, Event::LoopStart { .. })
-            || (over && matches!(event, Event::TaskStart { .. }))
-        {
+        let open = self.runs.last().filter(|run| run.status.is_none());
+        let (starts, is_chat) = match event {
+            Event::LoopStart { .. } => (true, false),
+            Event::TaskStart { iteration: 0, .. } => (open.is_none_or(|run| !run.is_chat), true),
+            // The run's start is older than the events that are kept.
+            Event::TaskStart { .. } => (open.is_none(), false),
+            _ => (false, false),
+        };
+        if starts {
             self.runs.last_mut().into_iter().for_each(Run::stop);
-            self.runs.push(Run { start: time, ..Run::default() });
-        } else if over {
-            return;
+            self.runs.push(Run { start: time, end: time, is_chat, ..Run::default() });
         }
-        let place = self.runs.len() - 1;
-        let run = &mut self.runs[place];
-        match event {
-            Event::LoopStart { .. } => {}
-            Event::LoopEnd { status, .. } => {
-                (run.status, run.end) = (Some(status), time);
-                run.stop();
-            }
-            Event::TaskStart { task_id, attempt, .. } => {
-                self.by_task.entry(task_id.clone()).or_default().push((place, run.turns.len()));
-                run.begin(Turn { task: task_id, attempt, start: time, ..Turn::default() });
-            }
-            Event::TurnEnd { task_id, learned, usage, .. } => {
-                if let Some(turn) = run.at_work(&task_id) {
-                    (turn.judged, turn.usage, turn.learned) = (Some(time), usage, learned);
-                }
-            }
-            Event::Error { task_id, error_message, .. } if task_id.is_empty() => {
-                run.error = Some(error_message);
-            }
-            Event::Error { task_id, error_message, .. } => {
-                if let Some(turn) = run.finish(&task_id, time, Outcome::Refused) {
-                    turn.refusal = error_message;
-                }
-            }
-            Event::TaskComplete { task_id, .. } => _ = run.finish(&task_id, time, Outcome::Closed),
-            Event::TaskPending { task_id, .. } => _ = run.finish(&task_id, time, Outcome::Pending),
-            Event::TaskParked { task_id, .. } => _ = run.finish(&task_id, time, Outcome::Parked),
-            Event::Waiting { until, reason } => {
-                run.waiting = Some((until.saturating_mul(1000), reason));
-            }
-            Event::TestRun { task_id, .. } | Event::TestResult { task_id, .. } => {
-                // The gate called by hand, long after a kill, does not lengthen that run.
-                if run.at_work(&task_id).is_none() {
-                    return;
-                }
-            }
-            _ => return,
+        if let Some(run) = self.runs.last_mut().filter(|run| run.status.is_none()) {
+            run.take(time, event);
         }
-        run.end = time;
     }
 }
 
 impl Run {
+    fn take(&mut self, time: i64, event: Event) {
+        match event {
+            Event::LoopEnd { status, .. } => {
+                (self.status, self.end) = (Some(status), time);
+                self.stop();
+            }
+            Event::TaskStart { task_id, attempt, .. } => {
+                self.begin(Turn { task: task_id, attempt, start: time, ..Turn::default() });
+            }
+            Event::TurnEnd { task_id, learned, usage, .. } => {
+                if let Some(turn) = self.at_work(&task_id) {
+                    (turn.worked, turn.usage, turn.learned) = (Some(time), usage, learned);
+                }
+            }
+            Event::TaskProgress { task_id, status, .. } if status == "picked" => {
+                self.turns.last_mut().into_iter().for_each(|turn| turn.task = task_id.clone());
+            }
+            Event::TaskProgress { task_id, status, .. }
+                if status.starts_with("testing_") || status.starts_with("pass_") =>
+            {
+                return self.test(task_id, time);
+            }
+            Event::TestRun { task_id, .. } => return self.test(task_id, time),
+            Event::TestResult { task_id, .. } if self.at_work(&task_id).is_some() => {}
+            Event::Error { task_id, error_message, .. } if task_id.is_empty() => {
+                self.error = Some(error_message);
+            }
+            Event::Error { task_id, error_message, .. } => {
+                if let Some(turn) = self.finish(&task_id, time, Outcome::Refused) {
+                    turn.refusal = error_message;
+                    // A chat keeps its task, so its next try begins with no event.
+                    let attempt = turn.attempt.saturating_add(1);
+                    if self.is_chat {
+                        self.begin(Turn { task: task_id, attempt, start: time, ..Turn::default() });
+                    }
+                }
+            }
+            Event::TaskComplete { task_id, .. } => _ = self.finish(&task_id, time, Outcome::Closed),
+            Event::TaskPending { task_id, .. } => _ = self.finish(&task_id, time, Outcome::Pending),
+            Event::TaskParked { task_id, .. } => _ = self.finish(&task_id, time, Outcome::Parked),
+            Event::PlanComplete { .. } => return self.at_gate = None,
+            Event::Waiting { until, reason } => {
+                self.waiting = Some((until.saturating_mul(1000), reason));
+                // The loop waits only with an empty queue, so these are the turns that met the limit.
+                let limited = self.turns.iter_mut().filter(|turn| turn.is_queued());
+                limited.for_each(|turn| turn.stop(time));
+            }
+            _ => return,
+        }
+        self.end = time;
+    }
+
     fn at_work(&mut self, task: &str) -> Option<&mut Turn> {
-        let is_it = |&&at: &&usize| self.turns[at].end.is_none() && self.turns[at].task == task;
-        let at = *self.lanes.iter().find(is_it)?;
+        self.open.retain(|&at| self.turns[at].end.is_none());
+        let at = *self.open.iter().find(|&&at| self.turns[at].task == task)?;
         self.turns.get_mut(at)
     }
 
     fn begin(&mut self, mut turn: Turn) {
-        self.waiting = None;
+        (self.waiting, self.at_gate) = (None, None);
         if let Some(lost) = self.at_work(&turn.task) {
             lost.stop(turn.start);
         }
-        let free = self.lanes.iter().position(|&at| self.turns[at].end.is_some());
-        turn.lane = free.unwrap_or(self.lanes.len());
-        match self.lanes.get_mut(turn.lane) {
-            Some(last) => *last = self.turns.len(),
-            None => self.lanes.push(self.turns.len()),
-        }
+        let open = self.open.iter().map(|&at| &self.turns[at]);
+        let busy: Vec<_> = open.filter(|one| one.is_working()).map(|one| one.lane).collect();
+        turn.lane = (0..busy.len()).find(|lane| !busy.contains(lane)).unwrap_or(busy.len());
+        self.open.push(self.turns.len());
         self.turns.push(turn);
     }
 
+    fn test(&mut self, task: String, time: i64) {
+        self.waiting = None;
+        match self.at_work(&task) {
+            // An agent's own rehearsal is part of its turn.
+            Some(turn) if turn.is_working() => return,
+            Some(turn) => {
+                turn.gated.get_or_insert(time);
+                self.end = time;
+            }
+            // The gate called by hand, long after a kill, does not lengthen that run.
+            None => {}
+        }
+        if self.at_gate.as_ref().is_none_or(|(tested, _)| *tested != task) {
+            self.at_gate = Some((task, time));
+        }
+    }
+
     fn finish(&mut self, task: &str, time: i64, outcome: Outcome) -> Option<&mut Turn> {
+        self.at_gate = None;
         let turn = self.at_work(task)?;
         (turn.end, turn.outcome) = (Some(time), Some(outcome));
         Some(turn)
@@ -175,15 +222,24 @@ impl Run {
 
     /// Ends whatever was still going on at its last event.
     pub fn stop(&mut self) {
-        self.waiting = None;
+        (self.waiting, self.at_gate) = (None, None);
         self.turns.iter_mut().for_each(|turn| turn.stop(self.end));
     }
 }
 
 impl Turn {
+    pub fn is_working(&self) -> bool {
+        self.end.is_none() && self.worked.is_none()
+    }
+
+    pub fn is_queued(&self) -> bool {
+        self.end.is_none() && self.worked.is_some() && self.gated.is_none()
+    }
+
     pub fn stop(&mut self, time: i64) {
         if self.end.is_none() {
-            (self.end, self.outcome) = (Some(self.judged.unwrap_or(time)), Some(Outcome::Stopped));
+            let end = self.gated.map_or(self.worked.unwrap_or(time), |gated| gated.max(time));
+            (self.end, self.outcome) = (Some(end), Some(Outcome::Stopped));
         }
     }
 }

@@ -34,6 +34,8 @@ struct Whole {
     #[serde(flatten)]
     report: Report,
     details: BTreeMap<String, Detail>,
+    /// When it was made, if a run was going on, so that what it shows is already past.
+    as_of: Option<i64>,
 }
 
 impl Project {
@@ -75,7 +77,8 @@ impl Reporter {
                 detail
             });
         }
-        Whole { report, details }
+        let as_of = records.run.as_ref().map(|_| jiff::Timestamp::now().as_millisecond());
+        Whole { report, details, as_of }
     }
 
     /// A summary for a pull request.

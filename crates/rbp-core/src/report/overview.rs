@@ -8,11 +8,12 @@ use super::history::Run;
 use super::logs;
 use super::records::Records;
 use crate::agent::Usage;
-use crate::event::NextStep;
+use crate::event::{NextStep, RunEnd};
+use crate::project::Project;
 use crate::run;
 use crate::status::{Overview, State, TaskStatus};
 use crate::text::shell_quote;
-use crate::tracker::{Bead, Status};
+use crate::tracker::{Bead, Board, Status};
 
 const MOST_RUNS: usize = 20;
 
@@ -28,6 +29,8 @@ pub(super) struct Report {
     /// The latest runs in which an agent was called, oldest first.
     pub runs: Vec<Run>,
     pub live: Vec<Live>,
+    /// The tasks whose work waits for the gate.
+    pub queued: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -45,13 +48,13 @@ pub(super) struct Row {
     pub doubted: bool,
 }
 
-/// An attempt that is going on.
+/// An agent at work, or the gate.
 #[derive(Serialize)]
 pub(super) struct Live {
     task: String,
-    attempt: u32,
+    /// None for the gate.
+    attempt: Option<u32>,
     start: i64,
-    testing: bool,
     output: String,
 }
 
@@ -63,26 +66,59 @@ impl Report {
         let rows = rows(records, overview);
         let mut usage = Usage::default();
         rows.iter().for_each(|row| usage.add(&row.usage));
+        // A story's draft and review are paid for too, though they are no bead's.
+        let turns = records.history.runs.iter().flat_map(|run| &run.turns);
+        let others = turns.filter(|turn| records.board.get(&turn.task).is_none());
+        others.for_each(|turn| usage.add(&turn.usage));
         let runs = runs(records, running);
-        let at_work = runs.iter().flat_map(|run| &run.turns).filter(|turn| turn.end.is_none());
-        let live = at_work.map(|turn| {
-            let testing = turn.judged.is_some();
-            let log = if testing { logs::tests } else { logs::agent };
-            let (task, attempt) = (turn.task.clone(), turn.attempt);
-            Live { output: log(project, &task, attempt), task, attempt, start: turn.start, testing }
-        });
+        let queued = runs.iter().flat_map(|run| &run.turns).filter(|turn| turn.is_queued());
+        let now = records.history.runs.last().filter(|run| running && !run.is_chat);
         let folder = || project.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
         Self {
             project: project.settings.project.name.clone().unwrap_or_else(folder),
             trouble: records.trouble.clone(),
             attention: attention(records, running),
-            live: live.collect(),
+            live: now.map(|run| live(project, run)).unwrap_or_default(),
+            queued: queued.map(|turn| turn.task.clone()).collect(),
             state,
             rows,
             usage,
             runs,
         }
     }
+}
+
+fn live(project: &Project, run: &Run) -> Vec<Live> {
+    let agents = run.turns.iter().filter(|turn| turn.is_working()).map(|turn| Live {
+        task: turn.task.clone(),
+        attempt: Some(turn.attempt),
+        start: turn.start,
+        output: logs::agent(project, &turn.task, turn.attempt),
+    });
+    let gate = run.at_gate.iter().map(|(task, start)| Live {
+        task: task.clone(),
+        attempt: None,
+        start: *start,
+        output: logs::latest_tests(project, task),
+    });
+    agents.chain(gate).collect()
+}
+
+/// Why this run, which is over, left work for the next.
+fn why_it_stopped(run: &Run, board: &Board) -> Option<String> {
+    let claimed = || board.iter().any(|bead| bead.status == Status::InProgress);
+    let how = match (&run.error, run.status) {
+        _ if run.is_chat || board.iter().all(|bead| bead.status == Status::Closed) => return None,
+        (Some(error), _) => return Some(format!("the last run failed: {error}")),
+        (_, None) => "was cut off; it can be resumed",
+        _ if board.ready(None).is_empty() && !claimed() => return None,
+        (_, Some(RunEnd::Interrupted)) => "was stopped by a signal; it can be resumed",
+        (_, Some(RunEnd::MaxIterationsReached)) => "stopped at its cap on agent calls",
+        (_, Some(RunEnd::CapReached)) => "stopped at a cap on cost, tokens or time",
+        (_, Some(RunEnd::TooManyParked)) => "stopped when three tasks in a row were parked",
+        _ => return None,
+    };
+    Some(format!("the last run {how}"))
 }
 
 fn attention(records: &Records, running: bool) -> Vec<NextStep> {
@@ -102,12 +138,7 @@ fn attention(records: &Records, running: bool) -> Vec<NextStep> {
     }));
     let last = records.history.runs.last().filter(|_| !running);
     let resume = |why| NextStep { task_id: None, why, command: "ralph-loop".into() };
-    let mut stopped = last.and_then(|run| match (&run.error, run.status) {
-        (Some(error), _) => Some(resume(format!("the last run failed: {error}"))),
-        (None, None) => Some(resume("the last run was cut off; it can be resumed".into())),
-        (None, Some(_)) => None,
-    });
-    stopped.take_if(|_| board.iter().all(|bead| bead.status == Status::Closed));
+    let stopped = last.and_then(|run| why_it_stopped(run, board)).map(resume);
     // What is ready or in progress is the loop's own business while it runs or waits to be resumed.
     let loop_has_it = running || stopped.is_some();
     let is_claimed = |id: &str| board.get(id).is_some_and(|bead| bead.status == Status::InProgress);
@@ -160,5 +191,9 @@ fn runs(records: &Records, running: bool) -> Vec<Run> {
     if !running {
         runs.last_mut().into_iter().for_each(Run::stop);
     }
+    // No gate follows a story's draft or review.
+    let turns = runs.iter_mut().flat_map(|run| &mut run.turns);
+    let ungated = turns.filter(|turn| turn.is_queued() && records.board.get(&turn.task).is_none());
+    ungated.for_each(|turn| turn.stop(turn.start));
     runs
 }

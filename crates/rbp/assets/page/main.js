@@ -34,7 +34,7 @@ function summary(tasks, state, now) {
       "div.figures",
       figure(`${number(closed)} of ${number(tasks.length)}`, "tasks closed"),
       figure(proved < closed && number(proved), "with a proof"),
-      figure(turned > 0 && number(turned), "red to green"),
+      figure(turned > 0 && number(turned), "graded red-green"),
       figure(cost(report.usage), "spent"),
     ),
   ];
@@ -44,23 +44,25 @@ function attention() {
   const need = ({ task_id, why, command: line }) => {
     const row = byId.get(task_id);
     const reason = row && why.startsWith(row.title) ? why.slice(row.title.length + 2) : why;
-    const sentence = withCode(reason.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1)));
+    const sentence = withCode(reason.replace(/^[a-z]+:? /, (word) => word[0].toUpperCase() + word.slice(1)));
     const text = row ? h("a", linkTo(row.id), h("b", row.title), h("p.soft", sentence)) : sentence;
     return h(`div.need.${row ? tone(row) : "in_progress"}`, h("div", text), command(line));
   };
   const steps = report.attention;
-  const heading = h("div.heading", h("h2", `Needs you (${number(steps.length)})`));
+  const later = report.state === "running" && h("span.soft", "Run these once the run has ended");
+  const heading = h("div.heading", h("h2", `Needs you (${number(steps.length)})`), later);
   return steps.length > 0 && [heading, h("div.card.needs", steps.map(need))];
 }
 
 function live(now) {
-  const turns = view.connected ? report.live : [];
+  const [turns, queued] = view.connected ? [report.live, report.queued] : [[], []];
   const stream = ({ task }) =>
     h("div.card.stream", h("div.heading", h("a.clip", linkTo(task), byId.get(task)?.title ?? task), h("span.soft")), h("pre.output"));
-  draw("live", turns.map(({ task }) => task), () => turns.length > 0 && [h("div.heading", h("h2", "At work")), h("div.streams", turns.map(stream))]);
+  draw("live", turns.map(({ task }) => task), () => turns.length > 0 && [h("div.heading", h("h2", "At work"), h("span.soft.queue")), h("div.streams", turns.map(stream))]);
+  $("live").querySelector(".queue")?.replaceChildren(queued.length > 0 ? `${number(queued.length)} more waiting for the gate` : "");
   $("live").querySelectorAll(".stream").forEach((card, at) => {
-    const { attempt, testing, start, output } = turns[at];
-    card.querySelector("span").textContent = joined(`attempt ${attempt}`, testing ? "the gate is testing" : "the agent is working", duration(now - start));
+    const { attempt, start, output } = turns[at];
+    card.querySelector("span").textContent = joined(attempt === null ? "the gate is testing" : `the agent is on attempt ${attempt}`, duration(now - start));
     const log = card.querySelector("pre");
     const following = log.scrollHeight - log.scrollTop - log.clientHeight < 20;
     if (log.textContent === output) return;
@@ -126,19 +128,20 @@ function render() {
   view.chosen ??= firstToShow();
   const tasks = report.rows.filter((row) => !row.plan);
   const state = view.connected ? report.state : "disconnected";
-  const now = saved || !view.connected ? (report.runs.at(-1)?.end ?? 0) : Date.now();
+  const now = saved || !view.connected ? (report.as_of ?? report.runs.at(-1)?.end ?? 0) : Date.now();
   const statuses = tasks.map((row) => [row.id, row.title, tone(row)]);
   document.title = joined(report.attention.length && `(${report.attention.length})`, report.project, state);
-  const trouble = view.connected ? report.trouble : "The server has stopped, so this may be out of date. ralph-status --serve starts it again.";
+  const past = report.as_of && `This was saved on ${moment(report.as_of)}, while the run was going on.`;
+  const trouble = view.connected ? (report.trouble ?? past) : "The server has stopped, so this may be out of date. ralph-status --serve starts it again.";
   Object.assign($("trouble"), { textContent: trouble, hidden: !trouble });
 
   fill($("summary"), summary(tasks, state, now));
   draw("mosaic", statuses, () => statuses.map(([id, title, kind]) => h(`a.${kind}`, { ...linkTo(id), title, tabIndex: -1 })));
-  draw("attention", report.attention, attention);
+  draw("attention", [report.attention, report.state], attention);
   live(now);
   const runs = report.runs.filter((run) => run.turns.length > 0);
   const run = runs.find((one) => one.start === view.run) ?? runs.at(-1);
-  const ticking = run === runs.at(-1) && report.live.length > 0 && document.activeElement.tagName !== "SELECT";
+  const ticking = run === runs.at(-1) && run?.turns.some((turn) => turn.end === null) && document.activeElement.tagName !== "SELECT";
   draw("timeline", [run, runs.length, ticking && now], () => run && timeline(runs, run, byId, now, (start) => change({ run: start })));
   draw("filters", [statuses, view.status], () => filters(tasks));
   taskList();

@@ -1,4 +1,4 @@
-// One run's attempts over time, a lane for each job.
+// One run's attempts over time, a lane for each job and one for the gate that they share.
 
 const OUTCOMES = { closed: "closed", pending: "pending", refused: "refused", parked: "parked", stopped: "no verdict", running: "at work" };
 
@@ -9,20 +9,19 @@ const endOf = (run, now) => (run.turns.some((turn) => turn.end === null) ? Math.
 function timeline(runs, run, byId, now, choose) {
   const end = endOf(run, now);
   const span = Math.max(end - run.start, 1);
-  const percent = (part, whole) => `${(100 * part) / whole}%`;
-  const lanes = [];
+  const bar = (turn, from, to) => {
+    const row = byId.get(turn.task);
+    const title = joined(row?.title ?? turn.task, `attempt ${turn.attempt}`, OUTCOMES[outcomeOf(turn)], duration(to - from), cost(turn.usage));
+    const share = (to - from) / span;
+    const node = h(`a.bar.${outcomeOf(turn)}`, { ...linkTo(turn.task), title, tabIndex: -1 }, share > 0.04 && h("span", row ? nameOf(row) : turn.task));
+    Object.assign(node.style, { left: `${(100 * (from - run.start)) / span}%`, width: `${100 * share}%` });
+    node.classList.toggle("wide", share > 0.004);
+    return node;
+  };
+  const [lanes, gate] = [[], []];
   for (const turn of run.turns) {
-    const [row, length] = [byId.get(turn.task), lengthOf(turn, end)];
-    const title = joined(row?.title, `attempt ${turn.attempt}`, OUTCOMES[outcomeOf(turn)], duration(length), cost(turn.usage));
-    const bar = h(`a.bar.${outcomeOf(turn)}`, { ...linkTo(turn.task), title, tabIndex: -1 });
-    Object.assign(bar.style, { left: percent(turn.start - run.start, span), width: percent(length, span) });
-    bar.classList.toggle("wide", length / span > 0.004);
-    if (length / span > 0.04) {
-      const gate = h("i.gate");
-      gate.style.width = percent(turn.judged === null ? 0 : turn.start + length - turn.judged, length);
-      bar.append(gate, h("span", row ? nameOf(row) : turn.task));
-    }
-    (lanes[turn.lane] ??= []).push(bar);
+    (lanes[turn.lane] ??= []).push(bar(turn, turn.start, turn.worked ?? turn.end ?? end));
+    if (turn.gated !== null) gate.push(bar(turn, turn.gated, turn.end ?? end));
   }
   const seen = new Set(run.turns.map(outcomeOf));
   const legend = Object.entries(OUTCOMES).filter(([outcome]) => seen.has(outcome));
@@ -38,7 +37,8 @@ function timeline(runs, run, byId, now, choose) {
     ),
     h(
       "div.card.chart",
-      lanes.map((bars, lane) => h("div.lane", h("span", `Job ${lane + 1}`), h("div.track", bars))),
+      lanes.map((bars, lane) => h("div.lane.job", h("span", `Job ${lane + 1}`), h("div.track", bars))),
+      gate.length > 0 && h("div.lane.gate", h("span", "Gate"), h("div.track", gate)),
       h("div.lane", h("span"), h("div.axis", ticks)),
     ),
   ];

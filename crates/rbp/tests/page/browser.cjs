@@ -8,8 +8,9 @@ const expect = playwright.expect.configure({ timeout: 90_000 });
 
 async function inspect(page) {
   await expect(page.locator("#attention .command code")).toContainText("ralph-loop --retry");
-  await expect(page.locator("#timeline .bar.refused")).toHaveCount(3);
-  await expect(page.locator("#timeline .bar.closed")).toHaveCount(2);
+  await expect(page.locator("#timeline .job .bar.refused")).toHaveCount(3);
+  await expect(page.locator("#timeline .job .bar.closed")).toHaveCount(2);
+  await expect(page.locator("#timeline .gate .bar")).toHaveCount(5);
   await page.locator(".row", { hasText: `Cart ${markup}` }).click();
   const detail = page.locator("#detail");
   await expect(detail.locator("h3")).toHaveText(`Cart ${markup}`);
@@ -44,6 +45,7 @@ async function main() {
     await expect(page.locator("#summary .pill")).toHaveText("running");
     await expect(page.locator("#timeline .bar.running")).toHaveCount(1);
     await expect(page.locator("img")).toHaveCount(0);
+    execFileSync("ralph-status", ["--html", "../evening.html"]);
     fs.rmSync("../hold");
     await expect(page.locator("#summary .pill")).toHaveText("stopped");
     await expect(page.locator("#summary")).toContainText("2 of 3");
@@ -57,6 +59,9 @@ async function main() {
     execFileSync("ralph-status", ["--html", "../night.html"]);
     await page.goto(`file://${fs.realpathSync("../night.html")}`);
     await inspect(page);
+    await expect(page.locator("#trouble")).toBeHidden();
+    await page.goto(`file://${fs.realpathSync("../evening.html")}`);
+    await expect(page.locator("#trouble")).toContainText("while the run was going on");
     expect(faults).toEqual([]);
 
     await page.goto(url);

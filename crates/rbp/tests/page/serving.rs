@@ -1,3 +1,5 @@
+use std::process::Stdio;
+
 use rbp_testkit::{TestProject, eventually, tool};
 use serde_json::{Value, json};
 
@@ -72,6 +74,40 @@ fn a_killed_run_is_shown_as_cut_off_and_not_as_at_work() {
     assert!(text(&overview["attention"][0]["why"]).contains("cut off"));
     assert_eq!(overview["runs"][0]["turns"][4]["outcome"], "stopped");
     assert_eq!(overview["live"], json!([]));
+}
+
+#[test]
+fn the_page_says_which_cap_stopped_the_run() {
+    let project = shop();
+    project.run("ralph-loop", &["1"]).exits(1);
+    let attention = &Served::new(&project).json("/overview")["attention"];
+    assert_eq!(each(attention, "why"), ["the last run stopped at its cap on agent calls"]);
+    assert_eq!(each(attention, "command"), ["ralph-loop"]);
+}
+
+#[test]
+fn with_several_jobs_only_the_work_at_the_gate_shows_as_being_tested() {
+    let project = TestProject::new();
+    let tasks = ["a", "b", "c"].map(|key| json!({ "key": key, "title": key }));
+    let test = "echo testing; while [ -e ../hold ] && ls *.txt; do sleep 0.05; done > /dev/null";
+    let plan = json!({ "version": 1, "test_command": test, "tasks": tasks });
+    project.write("plan.json", plan.to_string()).commit_all("Start").write("../hold", "");
+    project.run("spec-to-beads", &["plan.json"]).exits(0);
+    let mut command = project.command("ralph-loop");
+    command.args(["--jobs", "2", "--agent-command", "touch $RBP_TASK_KEY.txt"]);
+    let mut run = Started(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    let page = Served::new(&project);
+    eventually("the gate's output shows, once", || {
+        let live = page.json("/overview")["live"].as_array().unwrap().clone();
+        let gates: Vec<_> = live.iter().filter(|one| one["attempt"].is_null()).collect();
+        matches!(gates[..], [gate] if text(&gate["output"]).contains("testing"))
+    });
+    project.sh("rm ../hold").exits(0);
+    assert_eq!(run.0.wait().unwrap().code(), Some(0));
+    let overview = page.json("/overview");
+    let turns = overview["runs"][0]["turns"].as_array().unwrap();
+    assert_eq!(turns.iter().map(|turn| turn["lane"].as_u64().unwrap()).max(), Some(1));
+    assert!(turns.len() == 3 && turns.iter().all(|turn| turn["gated"].is_i64()), "{turns:#?}");
 }
 
 #[test]
