@@ -6,6 +6,9 @@ use rbp_core::{ActiveRun, Overview, State, Status, TaskStatus};
 /// Deeper beads are indented no further, or a long chain of parents would fill the screen.
 const MAX_DEPTH: usize = 16;
 
+/// A reason may quote a stack trace; the JSON and the page have the whole of it.
+const LONGEST_REASON: usize = 160;
+
 const STATUSES: [(Status, &str, &str); 5] = [
     (Status::Closed, "[x]", "closed"),
     (Status::InProgress, "[>]", "in progress"),
@@ -32,7 +35,11 @@ fn row(task: &TaskStatus) -> String {
         (_, Some(grade), _) => notes.push(grade.to_string()),
         (Status::Closed, ..) => notes.push("closed with no proof".to_owned()),
         (Status::Open, ..) => notes.extend(task.ready.then(|| "ready".to_owned())),
-        (.., Some(reason)) => notes.push(format!("{word}: {reason}")),
+        (.., Some(reason)) => {
+            let shown = &reason[..reason.floor_char_boundary(LONGEST_REASON)];
+            let more = if shown.len() < reason.len() { "…" } else { "" };
+            notes.push(format!("{word}: {shown}{more}"));
+        }
         _ => notes.push(word.to_owned()),
     }
     if task.attempts > 1 {

@@ -56,6 +56,16 @@ fn titles_and_test_names_stay_text_in_the_markdown_summary() {
 }
 
 #[test]
+fn a_long_reason_is_cut_in_the_tree_and_whole_in_the_json() {
+    let (project, why) = (shop(), "no keys ".repeat(40) + "at all");
+    let agent = format!("echo '<rbp:blocked>{why}</rbp:blocked>'");
+    project.run("ralph-loop", &["1", "--agent-command", &agent]).exits(1);
+    let tree = project.run("ralph-status", &["--format", "text"]).exits(0).says("no keys");
+    assert!(tree.stdout.contains("…)") && !tree.stdout.contains("at all"));
+    project.run("ralph-status", &[]).exits(0).says(&why);
+}
+
+#[test]
 fn the_summary_of_a_thousand_tasks_fits_in_a_pull_request() {
     let project = TestProject::new();
     let task = |n| format!("- [ ] Task {n}, with a title as long as people make them\n");
