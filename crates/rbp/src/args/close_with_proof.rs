@@ -14,7 +14,7 @@ pub struct CloseWithProof {
     #[arg(long, value_name = "REV")]
     pub base: Option<String>,
     /// Accept work that needs review, or a manual task, for this reason
-    #[arg(long, value_name = "REASON")]
+    #[arg(long, value_name = "REASON", value_parser = reason)]
     pub approve: Option<String>,
     /// Require Playwright, as for a [UI] task
     #[arg(long)]
@@ -25,10 +25,18 @@ pub struct CloseWithProof {
     pub common: Common,
 }
 
+/// Summaries and the page offer this command to be copied, and a proof keeps its reason for ever.
+fn reason(text: &str) -> Result<String, &'static str> {
+    match text {
+        "REASON" => Err("say in your own words why the work is right; the proof keeps them"),
+        _ => Ok(text.to_owned()),
+    }
+}
+
 const EXAMPLES: &str = "Examples:
   close-with-proof task-002 --begin     # then do the work
   close-with-proof task-002
   close-with-proof task-003 --approve 'the old behaviour was the bug'
 
 Called by an agent during its turn, it gives the same answer and closes nothing.
-Exit: 0 proved, 1 refused, 2 bad usage or set-up, 3 landed but pending, 4 tampering.";
+Exit: 0 proved, 1 refused, 2 bad set-up, 3 landed but pending, 4 tampering.";

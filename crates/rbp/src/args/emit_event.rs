@@ -18,6 +18,6 @@ pub struct EmitEvent {
 }
 
 const EXAMPLES: &str = r#"Examples:
-  emit-event RBP:TaskStart '{"iteration":1,"task_id":"app-1","task_title":"Add login"}'
+  emit-event RBP:TaskStart '{"task_id":"app-1","task_title":"Add login"}'
   jq -Rs '{test_output: .}' test.log | emit-event RBP:TestResult -
   ssh build-box ralph-loop -C app | emit-event -"#;

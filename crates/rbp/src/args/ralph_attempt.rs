@@ -1,6 +1,6 @@
 //! The flags of `ralph-attempt`.
 
-/// Runs one agent turn or one test run, and leaves no process behind
+/// Run one agent turn or one test run, and leave no process behind
 ///
 /// The request is JSON on stdin, the result is one line of JSON on stdout, and the agent's
 /// output goes to stderr. The exit code is 0 whenever there is a result, whatever it says.
@@ -13,6 +13,9 @@ pub struct RalphAttempt {
 }
 
 const EXAMPLES: &str = r#"Examples:
-  echo '{"version":1,"turn":{"agent":{"cli":"claude"},"prompt":"Fix the failing test"}}' | ralph-attempt
-  echo '{"version":1,"turn":{"agent":{"command":"./agent.sh"},"prompt":"Hello","timeout_secs":60}}' | ralph-attempt
-  echo '{"version":1,"suite":{"commands":{"test":"cargo test"}}}' | ralph-attempt | jq .report.tests"#;
+  echo '{"version":1,"turn":{"agent":{"cli":"claude"},"prompt":"Fix it"}}' |
+    ralph-attempt
+  echo '{"version":1,"turn":{"agent":{"command":"./agent.sh"},"prompt":"Hi"}}' |
+    ralph-attempt
+  echo '{"version":1,"suite":{"commands":{"test":"cargo test"}}}' |
+    ralph-attempt | jq .report.tests"#;

@@ -32,4 +32,5 @@ const EXAMPLES: &str = "Examples:
   ralph-execute specs/auth.md
   ralph-execute docs/stories/1.2.story.md --agent codex --max-iterations 20
 
-Exit: 0 done, 1 stopped with work left, 2 bad input or set-up, 3 the rest waits for a person, 4 tampering.";
+Exit: 0 done, 1 stopped with work left, 2 bad input or set-up,
+      3 the rest waits for a person, 4 tampering.";

@@ -67,7 +67,9 @@ fn target(word: &str) -> Result<Target, String> {
 const EXAMPLES: &str = "Examples:
   ralph-loop
   ralph-loop 20 --agent codex
-  ralph-loop --goal \"Prices show a currency\" --check 'bun test tests/price.test.ts'
-  spec-to-beads specs/auth.md | ralph-loop - | jq -c 'select(.hook_event_type == \"RBP:TaskComplete\")'
+  ralph-loop --goal 'Prices show a currency' --check 'bun test price.test.ts'
+  spec-to-beads specs/auth.md | ralph-loop - |
+    jq -c 'select(.hook_event_type == \"RBP:TaskComplete\")'
 
-Exit: 0 done, 1 stopped with work left, 2 bad set-up, 3 the rest waits for a person, 4 tampering.";
+Exit: 0 done, 1 stopped with work left, 2 bad input or set-up,
+      3 the rest waits for a person, 4 tampering.";

@@ -27,4 +27,4 @@ const EXAMPLES: &str = "Examples:
   ralph-plan requirements.md | spec-to-beads - | ralph-loop -
   ralph-plan --setup --agent codex
 
-Exit: 0 a plan was made, 1 the agents made none, 2 bad set-up, 3 an agent is blocked.";
+Exit: 0 a plan was made, 1 none was, 2 bad set-up, 3 an agent is blocked.";

@@ -15,7 +15,7 @@ pub struct RbpMcp {
 }
 
 const EXAMPLES: &str = "Examples:
-  rbp-install --mcp                # registers the server and the hook for Claude Code
+  rbp-install --mcp     # registers the server and the hook for Claude Code
   codex mcp add rbp -- rbp-mcp
 
 Tools: next_task, sense, snapshot, heal, accept, verify_trace.";

@@ -26,4 +26,5 @@ const EXAMPLES: &str = "Examples:
   verify-proof
   verify-proof --rerun --since origin/main
 
-Exit: 0 all holds, 1 a proof is lacking or cannot be replayed here, 2 bad usage, 4 tampering or a failed replay.";
+Exit: 0 all holds, 1 a proof is lacking or cannot be replayed here,
+      2 bad usage, 4 tampering or a failed replay.";

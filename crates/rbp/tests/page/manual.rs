@@ -22,10 +22,13 @@ fn the_list_that_man_pages_and_the_archive_are_made_from_has_every_binary() {
 
 #[test]
 fn every_binary_has_examples_in_its_help_and_the_flags_in_them_exist() {
-    let project = TestProject::new();
+    let mut project = TestProject::new();
+    project.set_env("COLUMNS", "80");
     for command in commands() {
         let name = command.get_name();
         let help = project.run(name, &["--help"]).exits(0).stdout;
+        let written = command.get_after_help().expect(name).to_string();
+        assert!(help.contains(&written), "a wrapped example cannot be pasted: {help}");
         let (options, examples) = help.split_once("\nExamples:\n").expect(name);
         let calls: Vec<_> =
             examples.split(['\n', '|']).filter_map(|call| Some(call.split_once(name)?.1)).collect();
@@ -37,6 +40,14 @@ fn every_binary_has_examples_in_its_help_and_the_flags_in_them_exist() {
         }
         project.run(name, &["--version"]).exits(0).says(env!("CARGO_PKG_VERSION"));
     }
+}
+
+#[test]
+fn an_approval_that_was_pasted_with_its_placeholder_is_turned_away() {
+    shop()
+        .run("close-with-proof", &["cart", "--approve", "REASON"])
+        .exits(2)
+        .says("your own words");
 }
 
 #[test]
