@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::{Error, Result};
@@ -13,7 +12,7 @@ use crate::project::Project;
 use crate::tracker::{self, Bead, Board, Status};
 
 /// The children of one plan or task, in the order that one worker would finish them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Sequence {
     pub version: u32,
@@ -24,7 +23,7 @@ pub struct Sequence {
     pub ready: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Phase {
     /// From 1.
@@ -32,7 +31,7 @@ pub struct Phase {
     pub tasks: Vec<PhaseTask>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PhaseTask {
     /// Its bead, once imported.

@@ -1,6 +1,5 @@
 //! The two files of a backlog: `plans/prd.json`, and `plans/progress.txt` as its memory.
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::rounds::{self, Assignment, Draft};
@@ -16,7 +15,7 @@ const BACKLOG: &str = "plans/prd.json";
 const TEMPLATES: [(&str, &str); 2] = [(BACKLOG, "[]\n"), ("plans/progress.txt", "")];
 
 /// What became of each template, by its path in the project.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct SetUp {
     pub created: Vec<String>,
