@@ -23,6 +23,10 @@ ci:
 bench *groups:
     cargo xtask bench {{ groups }}
 
+# Write the JSON Schemas again, from the types
+generate:
+    cargo xtask generate
+
 # Build a release archive
 dist:
     cargo xtask dist
