@@ -189,10 +189,13 @@ impl<'a> Session<'a> {
     }
 
     pub fn emit(&self, event: Event) {
-        if let Event::Waiting { until, .. } = &event {
-            self.lock.note_wait(*until);
-        }
         self.sink.emit(&event);
+    }
+
+    /// Sits out a usage limit, and tells the monitor that this silence is no hang.
+    pub(super) fn wait_until(&self, until: i64, reason: &str) -> Result<()> {
+        self.lock.note_wait(until);
+        super::turn::wait_until(self.sink, until, reason)
     }
 
     pub fn warn(&self, message: String) {

@@ -290,10 +290,6 @@ impl Session<'_> {
         self.emit(Event::TurnEnd { iteration, task_id: task, learned, usage, seconds });
         Ok(after)
     }
-
-    pub(super) fn wait_until(&self, until: i64, reason: &str) -> Result<()> {
-        wait_until(self.sink, until, reason)
-    }
 }
 
 /// Sits out a usage limit. The wall clock decides, so a machine that slept does not wait twice.
