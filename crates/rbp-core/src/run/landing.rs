@@ -37,7 +37,7 @@ pub(super) enum Landed {
 impl Session<'_> {
     pub(super) fn land(&mut self, job: &Job, held: &mut Held, landing: &Landing) -> Result<Landed> {
         self.checkout.require_settled()?;
-        let head = self.checkout.repo.head()?;
+        let head = self.checkout.repo.head_since(&held.claim.pin.head)?;
         if head != held.claim.pin.head {
             return self.follow_while_judging(job, held, head).map(|()| Landed::Rewritten);
         }
