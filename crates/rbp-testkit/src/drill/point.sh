@@ -23,7 +23,9 @@ wrap() {
     program=$1
     shift
     [ "$PPID" = "$DRILL_LOOP" ] || exec "$program" "$@"
-    point "before ${program##*/} $*" || exit 1
+    call="$*"
+    call="${program##*/} ${call#-c maintenance.auto=false }"
+    point "before $call" || exit 1
     case " $* " in
         *" update-ref "* | *" commit "* | *" checkout-index "* | *" update-index --add --replace "*) ;;
         *" symbolic-ref "* | *" reset "* | *" worktree "* | *" import "*) ;;
@@ -31,6 +33,6 @@ wrap() {
     esac
     "$program" "$@"
     status=$?
-    point "after ${program##*/} $*"
+    point "after $call"
     exit $status
 }

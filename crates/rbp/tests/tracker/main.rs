@@ -66,7 +66,8 @@ Stopped: 1 closed, 1 parked, 3 open
 #[test]
 fn a_project_with_no_tasks_is_not_complete_and_gains_no_file() {
     let project = TestProject::new();
-    assert_eq!(status(&project), json!({"version":1,"state":"stopped","plans":[],"tasks":[]}));
+    let nothing = json!({"version":1,"state":"stopped","run":null,"plans":[],"tasks":[]});
+    assert_eq!(status(&project), nothing);
     assert!(tree(&project).contains("spec-to-beads FILE"));
     assert!(!project.has(".beads"));
 }
