@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::path::{Path, PathBuf};
 
-use super::file::{SprintFile, Stage, Story};
+use super::file::SprintFile;
+use super::hold::Hold;
+use super::lines::{Stage, Story};
 use super::story::{self, Review};
 use super::tally::Tally;
-use super::ticks::Ticks;
 use crate::checkout::Checkout;
 use crate::error::{Error, Exit, Result};
 use crate::event::{Event, NextStep, RunEnd, Sink, redact};
@@ -22,39 +23,31 @@ use crate::tracker::{self, Bead, Board, Status};
 
 struct Sprint<'a> {
     project: &'a Project,
-    file: SprintFile,
+    hold: Hold<'a>,
     /// The epic's stories as rbp has them, whatever an agent writes in the file.
     stories: Vec<Story>,
     tally: Tally<'a>,
     /// How often each story's review has sent it back in this run.
-    sent_back: HashMap<usize, u32>,
-    ticks: Ticks,
+    sent_back: HashMap<String, u32>,
     /// Why the run stopped, where no task says so.
     needs: Option<NextStep>,
 }
 
 pub(super) fn run(project: &Project, file: SprintFile, epic: u32, sink: &dyn Sink) -> Result<Exit> {
-    let mut stories = file.stories()?;
-    stories.retain(|story| story.epic == epic);
-    if stories.is_empty() {
-        return Err(Error::new(format!("{} has no story of epic {epic}", file.name)));
-    }
-    let (tally, ticks) = (Tally::new(sink), Ticks::note(project, &file, &stories)?);
+    let hold = Hold::take(project, file, epic, sink)?;
+    let (stories, tally) = (hold.stories(), Tally::new(sink));
     let mut sprint =
-        Sprint { project, file, stories, tally, ticks, sent_back: HashMap::new(), needs: None };
-    sprint.check_with_tracker()?;
+        Sprint { project, hold, stories, tally, sent_back: HashMap::new(), needs: None };
+    if let Err(error) = sprint.admit(epic) {
+        return sprint.hold.release(&[], sink).and(Err(error));
+    }
     sink.emit(&Event::LoopStart {
         iteration: 1,
         max_iterations: project.settings.execution.max_iterations.unwrap_or(0),
-        tasks_left: sprint
-            .stories
-            .iter()
-            .filter(|story| story.stage() != Some(Stage::Done))
-            .count(),
+        tasks_left: sprint.stories.iter().filter(|story| !story.is_over()).count(),
     });
     let ended = sprint.drive();
-    let stored = sprint.file.store(&sprint.stories);
-    let stored = stored.and(sprint.ticks.clear_new(project, &sprint.file, &sprint.stories));
+    let stored = sprint.hold.release(&sprint.stories, sink);
     let status = match (interrupt::received(), &ended) {
         (Some(_), _) => RunEnd::Interrupted,
         (None, ended) => *ended.as_ref().unwrap_or(&RunEnd::Failed),
@@ -72,10 +65,12 @@ impl Sprint<'_> {
     fn drive(&mut self) -> Result<RunEnd> {
         loop {
             interrupt::check()?;
-            self.file.store(&self.stories)?;
+            self.hold.store(&self.stories, &self.tally)?;
+            // A story that was added during the run is part of the epic too.
+            self.stories = self.hold.stories();
             let staged =
                 self.stories.iter().enumerate().filter_map(|(at, s)| Some((s.stage()?, at)));
-            let Some((stage, at)) = staged.min().filter(|(stage, _)| *stage != Stage::Done) else {
+            let Some((stage, at)) = staged.min().filter(|(stage, _)| !stage.is_over()) else {
                 let odd = self.stories.iter().position(|story| story.stage().is_none());
                 let why = |at: usize| format!("its status is {:?}", self.stories[at].status);
                 let odd = odd.map(|at| (at, why(at)));
@@ -95,12 +90,16 @@ impl Sprint<'_> {
     }
 
     /// The file may say `review` or `done` of a story that the gate has not closed.
-    fn check_with_tracker(&mut self) -> Result<()> {
+    fn admit(&mut self, epic: u32) -> Result<()> {
+        if self.stories.is_empty() {
+            let message = format!("{} has no story of epic {epic}", self.hold.file.name);
+            return Err(Error::new(message).help(super::LISTING));
+        }
         let board = self.board()?;
         for at in 0..self.stories.len() {
             let stage = self.stories[at].stage();
             if matches!(stage, Some(Stage::Review | Stage::Done)) {
-                let file = story::find(self.project, &self.file, &self.stories[at])?;
+                let file = story::find(self.project, &self.hold.file, &self.stories[at])?;
                 let plans = self.plans(&board, at, file.as_deref());
                 let open = plans.iter().any(|plan| plan.status != Status::Closed);
                 if open || (plans.is_empty() && stage == Some(Stage::Review)) {
@@ -136,10 +135,10 @@ impl Sprint<'_> {
 
     fn draft(&mut self, at: usize) -> Result<ControlFlow<RunEnd, Stage>> {
         let (project, story) = (self.project, &self.stories[at]);
-        if story::find(project, &self.file, story)?.is_none() {
-            let prompt = story::draft_prompt(project, &self.file, story);
-            let changed = match self.watched_turn(at, prompt, None)? {
-                Continue((_, changed)) => changed,
+        if story::find(project, &self.hold.file, story)?.is_none() {
+            let prompt = story::draft_prompt(project, &self.hold.file, story);
+            let (message, changed) = match self.watched_turn(at, prompt, None)? {
+                Continue(answer) => answer,
                 Break(end) => return Ok(Break(end)),
             };
             // BMAD puts reports and a context file beside a story.
@@ -148,13 +147,14 @@ impl Sprint<'_> {
             if let Some(path) = changed.iter().find(|path| !is_prose(path)) {
                 return Ok(Break(self.ungated(at, "drafter", path)));
             }
+            story::drafted(project, &self.hold.file, story, &message)?;
         }
-        story::require(project, &self.file, story).map(|_| Continue(Stage::Drafted))
+        Ok(Continue(Stage::Drafted))
     }
 
     fn develop(&mut self, at: usize) -> Result<ControlFlow<RunEnd, Stage>> {
-        self.ticks.clear_new(self.project, &self.file, &self.stories[at..=at])?;
-        let file = story::require(self.project, &self.file, &self.stories[at])?;
+        self.hold.clear_ticks(&self.stories[at..=at])?;
+        let file = story::require(self.project, &self.hold.file, &self.stories[at])?;
         let mut reading =
             self.project.read_plan(PlanInput::Path(file.clone()), Some(Format::Bmad))?;
         reading
@@ -180,7 +180,7 @@ impl Sprint<'_> {
 
     fn review(&mut self, at: usize) -> Result<ControlFlow<RunEnd, Stage>> {
         let (project, story) = (self.project, &self.stories[at]);
-        let file = story::require(project, &self.file, story)?;
+        let file = story::require(project, &self.hold.file, story)?;
         let prompt = story::review_prompt(project, story, &file);
         let (message, changed) = match self.watched_turn(at, prompt, Some(&file))? {
             Continue(answer) => answer,
@@ -191,7 +191,10 @@ impl Sprint<'_> {
         }
         match Review::read(&message) {
             Review::Approved => Ok(Continue(Stage::Done)),
-            Review::NoVerdict => Ok(Break(self.ask(at, "its review ended with no verdict"))),
+            Review::NoVerdict => {
+                let why = format!("its review gave no verdict; {}", story::last_words(&message));
+                Ok(Break(self.ask(at, &why)))
+            }
             Review::Changes(findings) => self.send_back(at, &file, &findings),
         }
     }
@@ -221,7 +224,7 @@ impl Sprint<'_> {
             ..Plan::default()
         })?;
         self.stories[at].status = Stage::InProgress.word().into();
-        let times = self.sent_back.entry(at).or_default();
+        let times = self.sent_back.entry(self.stories[at].key.clone()).or_default();
         *times += 1;
         if *times >= self.project.settings.execution.max_attempts {
             return Ok(Break(self.ask(at, "its reviews keep asking for changes")));

@@ -2,19 +2,25 @@
 
 mod drive;
 mod file;
+mod hold;
+mod lines;
 mod story;
 mod tally;
 mod ticks;
 
 use std::path::PathBuf;
 
-use file::{SprintFile, Stage};
+use file::SprintFile;
+use hold::Hold;
+use lines::{Stage, Story};
 
 use crate::error::{Error, Exit, Result};
 use crate::event::Sink;
 use crate::git::Repo;
 use crate::process::interrupt;
 use crate::project::Project;
+
+const LISTING: &str = "list each on a line of its own, as `1-2-login: backlog`";
 
 /// What came of asking for a story to be drafted.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,19 +35,23 @@ pub enum Drafted {
 impl Project {
     /// The epic that an `epic-N` branch names, in a project that has a sprint file.
     pub fn branch_epic(&self) -> Option<u32> {
-        SprintFile::find(&self.root)?;
+        SprintFile::find(&self.root).and_then(|_| self.epic_of_branch())
+    }
+
+    fn epic_of_branch(&self) -> Option<u32> {
         let branch = Repo::open(&self.root).and_then(|repo| repo.head()).ok()?.branch?;
         let number = branch.strip_prefix("refs/heads/epic-")?;
         number.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
     }
 
-    /// The branch's epic, or else the first with a story that is not done.
+    /// The branch's epic, or else the first with a story to work on.
     pub fn current_epic(&self) -> Result<u32> {
         let sprint = self.sprint_file()?;
-        let stories = sprint.stories()?;
-        let unfinished = stories.iter().find(|story| story.stage() != Some(Stage::Done));
+        let stories = hold::all_stories(self, &sprint)?;
+        let mut left = stories.iter().filter(|story| !story.is_over());
+        let unfinished = left.clone().find(|story| story.stage().is_some()).or(left.next());
         let epic = self.branch_epic().or(unfinished.or(stories.last()).map(|story| story.epic));
-        epic.ok_or_else(|| Error::new(format!("{} lists no story", sprint.name)))
+        epic.ok_or_else(|| Error::new(format!("{} lists no story", sprint.name)).help(LISTING))
     }
 
     /// Takes the stories of `epic` to `done`, as far as the gate and the reviews let them go.
@@ -60,28 +70,30 @@ impl Project {
         sink: &dyn Sink,
     ) -> Result<Drafted> {
         interrupt::install();
-        let sprint = self.sprint_file()?;
-        let epic = epic.or_else(|| self.branch_epic());
-        let mut stories = sprint.stories()?;
-        stories.retain(|story| Some(story.epic) == epic);
-        if stories.is_empty() {
-            return Ok(Drafted::NoEpic);
-        }
-        let wanted = |story: &file::Story| {
-            story.stage() == Some(Stage::Backlog)
-                && number.is_none_or(|number| story.number == number)
+        let sprint =
+            self.sprint_file().or_else(|none| SprintFile::unwritten(&self.root).ok_or(none))?;
+        let Some(epic) = epic.or_else(|| self.epic_of_branch()) else { return Ok(Drafted::NoEpic) };
+        let hold = Hold::take(self, sprint, epic, sink)?;
+        let story = match to_draft(&hold, epic, number) {
+            Ok(story) => story,
+            Err(answer) => return hold.release(&[], sink).and(answer),
         };
-        let Some(at) = stories.iter().position(wanted) else { return Ok(Drafted::NoneInBacklog) };
-        if story::find(self, &sprint, &stories[at])?.is_none() {
-            let ticks = ticks::Ticks::note(self, &sprint, &stories)?;
-            let prompt = story::draft_prompt(self, &sprint, &stories[at]);
-            let turn = story::turn(self, &stories[at], prompt, false, sink);
-            ticks.clear_new(self, &sprint, &stories)?;
-            turn?.ok_or_else(|| Error::new("a usage limit outlasts the caps of this run"))?;
+        let file = self.draft(&hold, &story, sink);
+        let drafted = file.is_ok().then(|| Story { status: Stage::Drafted.word().into(), ..story });
+        hold.release(drafted.as_slice(), sink)?;
+        file.map(Drafted::Story)
+    }
+
+    fn draft(&self, hold: &Hold, story: &Story, sink: &dyn Sink) -> Result<PathBuf> {
+        if let Some(file) = story::find(self, &hold.file, story)? {
+            return Ok(file);
         }
-        let file = story::require(self, &sprint, &stories[at])?;
-        stories[at].status = Stage::Drafted.word().into();
-        sprint.store(&stories).map(|()| Drafted::Story(file))
+        let prompt = story::draft_prompt(self, &hold.file, story);
+        let turn = story::turn(self, story, prompt, false, sink);
+        hold.clear_ticks(std::slice::from_ref(story))?;
+        let turn =
+            turn?.ok_or_else(|| Error::new("a usage limit outlasts the caps of this run"))?;
+        story::drafted(self, &hold.file, story, &turn.message)
     }
 
     /// BMAD's agents edit this file as they go, which is no work on a task.
@@ -95,4 +107,26 @@ impl Project {
                 .help(format!("rbp looks for {}", file::PLACES.join(", ")))
         })
     }
+}
+
+/// The story to draft, or else the answer. One that is asked for by number need not be listed.
+fn to_draft(hold: &Hold, epic: u32, number: Option<&str>) -> Result<Story, Result<Drafted>> {
+    let mut stories = hold.stories();
+    let planned = hold.file.path.exists();
+    if stories.is_empty() && planned {
+        return Err(Ok(Drafted::NoEpic));
+    }
+    stories.retain(|story| number.is_none_or(|number| story.number == number));
+    let story = match (stories.is_empty(), number) {
+        (false, _) => stories.into_iter().find(|story| story.stage() == Some(Stage::Backlog)),
+        (true, Some(number)) if number.chars().all(char::is_alphanumeric) => {
+            Story::new(&format!("{epic}-{number}"), Stage::Backlog.word())
+        }
+        (true, Some(_)) => None,
+        (true, None) => {
+            let error = Error::new("there is no sprint-status.yaml to say which story is next");
+            return Err(Err(error.help("give the story's number after the epic's")));
+        }
+    };
+    story.ok_or(Ok(Drafted::NoneInBacklog))
 }

@@ -2,15 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use super::file::{SprintFile, Story};
+use super::file::SprintFile;
+use super::lines::{self, Story};
 use crate::agent::{self, AgentOutcome, Turn, TurnEnd};
 use crate::attempt::{Confinement, Worker};
+use crate::config::environment;
 use crate::error::{Error, Result};
-use crate::event::{Event, Sink};
+use crate::event::{Event, Sink, redact};
 use crate::process::interrupt;
 use crate::project::Project;
 use crate::specs::markdown_files;
 use crate::text;
+use crate::tracker::{self, Bead, Board, Status};
 
 /// What a review's final message amounts to.
 #[derive(Debug, PartialEq, Eq)]
@@ -42,7 +45,15 @@ fn folders(project: &Project, sprint: &SprintFile) -> Vec<PathBuf> {
     let beside = sprint.path.parent().unwrap_or(&project.root);
     let configured = settings.bmad.stories_dir.iter().chain([&settings.paths.stories]);
     let mut folders: Vec<_> = configured.map(|folder| project.root.join(folder)).collect();
-    folders.extend([beside.join("stories"), beside.into(), project.root.join("docs/stories")]);
+    let text = sprint.text().unwrap_or_default();
+    let named = lines::story_location(&text).filter(|folder| !folder.is_empty());
+    // It is often a path on the machine of whoever planned the sprint.
+    let named = named.map(|folder| project.root.join(folder));
+    folders.extend(named.filter(|folder| folder.starts_with(&project.root)));
+    folders.extend(["implementation-artifacts/stories", "stories"].map(|name| beside.join(name)));
+    folders.extend([beside.join("implementation-artifacts"), beside.into()]);
+    folders.push(project.root.join("docs/stories"));
+    folders.retain(|folder| !folder.is_file());
     folders
 }
 
@@ -55,16 +66,20 @@ pub(super) fn find(
     let mut files = Vec::new();
     for folder in folders(project, sprint) {
         files.extend(markdown_files(&folder)?);
+        for name in [format!("epic-{}", story.epic), story.key.clone()] {
+            files.extend(markdown_files(&folder.join(name)).unwrap_or_default());
+        }
     }
     let stem = |file: &Path| file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let numbered = |file: &&PathBuf| {
         let stem = stem(file);
         let mut parts = stem.trim_start_matches("story-").split(['-', '.']);
-        parts.next() == Some(&story.epic.to_string())
+        !story.shares_number
+            && parts.next() == Some(&story.epic.to_string())
             && parts.next() == Some(&story.number)
             && parts.next().is_none_or(|part| !part.starts_with(|c: char| c.is_ascii_digit()))
     };
-    let exact = files.iter().find(|file| stem(file) == story.key);
+    let exact = files.iter().find(|file| stem(file).trim_start_matches("story-") == story.key);
     Ok(exact.or_else(|| files.iter().filter(numbered).min_by_key(|file| stem(file).len())).cloned())
 }
 
@@ -75,12 +90,38 @@ pub(super) fn require(project: &Project, sprint: &SprintFile, story: &Story) -> 
     })
 }
 
+/// The file that a draft should have written, given the agent's final message.
+pub(super) fn drafted(
+    project: &Project,
+    sprint: &SprintFile,
+    story: &Story,
+    message: &str,
+) -> Result<PathBuf> {
+    find(project, sprint, story)?.ok_or_else(|| {
+        Error::new(format!(
+            "the draft left no file for story {}; {}",
+            story.key,
+            last_words(message)
+        ))
+        .help("see that bmad.create_story names your BMAD's command, and paths.stories its folder")
+    })
+}
+
+/// An agent CLI that does not know a slash command says so here, and exits 0.
+pub(super) fn last_words(message: &str) -> String {
+    format!("the agent ended with: {}", text::tail(&text::one_line(&redact(message)), 200))
+}
+
 pub(super) fn draft_prompt(project: &Project, sprint: &SprintFile, story: &Story) -> String {
     let (bmad, key) = (&project.settings.bmad, &story.key);
     let mut prompt = format!("{}\n\nCreate story {key}\n\n", bmad.create_story);
     if let Some(folder) = &bmad.epics_dir {
         let pattern = bmad.epic_pattern.as_deref().unwrap_or("epic-{N}*.md");
-        let name = pattern.replace("{N}", &story.epic.to_string());
+        let name = match pattern.contains(['{', '.']) {
+            true => pattern.replace("{N}", &story.epic.to_string()),
+            // To the shell scripts it was how the file's name starts.
+            false => format!("{pattern}*{}.md", story.epic),
+        };
         prompt += &format!("Its epic is in {folder}/{name}.\n");
     }
     prompt.extend(bmad.arch_dir.iter().map(|folder| format!("The architecture is in {folder}.\n")));
@@ -121,7 +162,11 @@ pub(super) fn turn(
     sink: &dyn Sink,
 ) -> Result<Option<AgentOutcome>> {
     let settings = &project.settings.agent;
-    let env = [("RBP_TASK_KEY", story.key.as_str()), ("RBP_IN_TURN", "1")];
+    let env = [
+        ("RBP_TASK_KEY", story.key.as_str()),
+        ("RBP_IN_TURN", "1"),
+        ("RBP_SESSION_ID", environment::session_id()),
+    ];
     let turn = Turn {
         model: settings.model.clone(),
         env: env.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
@@ -139,7 +184,10 @@ pub(super) fn turn(
             sink.emit(&Event::AgentOutput { task_id: story.key.clone(), line: line.into() });
         })
     };
-    let Some(outcome) = crate::run::past_limits(&project.settings, sink, &turn, &call)? else {
+    let before = tracker::open(project, false)?.load()?;
+    let outcome = crate::run::past_limits(&project.settings, sink, &turn, &call);
+    let reopened = reopen(project, before);
+    let Some(outcome) = outcome.and_then(|outcome| reopened.map(|()| outcome))? else {
         return Ok(None);
     };
     let why = match &outcome.end {
@@ -151,6 +199,15 @@ pub(super) fn turn(
     Err(error
         .help(format!("see {}", log.display()))
         .with_exit(interrupt::received().unwrap_or(crate::Exit::Refused)))
+}
+
+/// Puts back each bead that was closed since `before`: no gate follows these turns, so none was proved.
+fn reopen(project: &Project, mut before: Vec<Bead>) -> Result<()> {
+    let mut tracker = tracker::open(project, false)?;
+    let now = Board::new(tracker.load()?);
+    let is_closed = |bead: &Bead| bead.status == Status::Closed;
+    before.retain(|old| !is_closed(old) && now.get(&old.id).is_some_and(is_closed));
+    if before.is_empty() { Ok(()) } else { tracker.save(&before).map(drop) }
 }
 
 #[cfg(test)]

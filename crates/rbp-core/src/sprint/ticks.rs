@@ -3,7 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::file::{SprintFile, Story};
+use serde::{Deserialize, Serialize};
+
+use super::file::SprintFile;
+use super::lines::Story;
 use super::story;
 use crate::error::Result;
 use crate::project::Project;
@@ -11,6 +14,7 @@ use crate::tracker;
 use crate::{files, plan};
 
 /// The text beside each box that was ticked before any agent ran, by story.
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Ticks(HashMap<String, HashSet<String>>);
 
 impl Ticks {

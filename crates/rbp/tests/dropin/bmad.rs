@@ -109,7 +109,9 @@ fn create_story_prints_the_path_last_and_has_its_own_exit_codes() {
     project.git(&["switch", "--quiet", "main"]);
     create(&project, &[]).exits(2);
     set_agent(&mut project, "echo 'I wrote it.'");
-    create(&project, &["2", "1"]).exits(1).says("no file for story 2-1-later");
+    create(&project, &["2", "1"])
+        .exits(1)
+        .says("no file for story 2-1-later; the agent ended with: I wrote it.");
 }
 
 #[test]
@@ -186,4 +188,85 @@ fn a_drafter_that_edits_the_tests_stops_the_run() {
     let draft = format!("mkdir -p docs/bmm/stories; cp ../draft.md {STORY_FILE}");
     set_agent(&mut project, &format!("{draft}; echo true >check.sh"));
     project.run("ralph-loop", &["--mode", "bmad"]).exits(3).says("drafter changed check.sh");
+}
+
+#[test]
+fn bmads_own_invalid_yaml_is_read_and_its_story_location_is_used() {
+    let project = sprint("drafted", APPROVE);
+    let head = "last_updated: story 1.1: drafted\nstory_location: {project-root}/work\n";
+    let text = |status| format!("{head}{}  1-2-wave: Cancelled\n", sprint_text(status));
+    project.sh("git mv docs/bmm/stories work").exits(0);
+    project.write(SPRINT, text("drafted")).commit_all("Move the stories");
+    shim(&project, "ralph.sh", &[]).exits(0).says("EPIC 1 COMPLETE!");
+    assert_eq!(project.read(SPRINT), text("done"));
+}
+
+#[test]
+fn a_story_that_shares_its_number_or_is_added_in_the_run_has_its_own_work() {
+    let project = sprint("drafted", APPROVE);
+    let add = format!("grep -q hotfix {SPRINT} || echo '  1-1-1-hotfix: done' >>{SPRINT}");
+    project.write(project.outside("also"), add);
+    shim(&project, "ralph.sh", &["4"]).exits(1).says("max iterations (4)");
+    assert!(prompts(&project)[3].contains("Create story 1-1-1-hotfix"));
+    assert_eq!(project.read(SPRINT), sprint_text("done") + "  1-1-1-hotfix: in-progress\n");
+}
+
+#[test]
+fn an_agent_cannot_finish_or_unlist_another_story_even_if_the_run_is_killed() {
+    let kill = r#"kill -9 $(sed -n '$s/.*"pid":\([0-9]*\).*/\1/p' .git/rbp/lock)"#;
+    for (edit, then) in [("s/backlog/done/", ":"), ("/2-1/d", ":"), ("s/backlog/done/", kill)] {
+        let project = sprint("drafted", APPROVE);
+        project.write(
+            project.outside("also"),
+            format!("rm ../also; sed -i '{edit}' {SPRINT}; {then}"),
+        );
+        project.sh("scripts/rbp/ralph.sh 1; scripts/rbp/ralph.sh").exits(0);
+        assert_eq!(project.read(SPRINT), sprint_text("done"), "{edit} {then}");
+    }
+}
+
+#[test]
+fn a_person_may_finish_a_story_between_runs_and_a_blocked_one_holds_no_later_epic() {
+    let project = sprint("drafted", APPROVE);
+    shim(&project, "ralph.sh", &["1"]).exits(1);
+    project.write(SPRINT, sprint_text("blocked").replace("backlog", "done") + "  3-1: backlog\n");
+    project.git(&["switch", "--quiet", "--create", "other"]);
+    shim(&project, "ralph.sh", &["--mode=bmad", "1"]).exits(1);
+    assert!(prompts(&project)[1].contains("Create story 3-1"));
+    assert!(project.read(SPRINT).contains("2-1-later: done"));
+}
+
+#[test]
+fn a_second_run_is_turned_away_during_a_draft() {
+    let mut project = sprint("backlog", APPROVE);
+    set_agent(
+        &mut project,
+        "[ -e ../second ] || scripts/rbp/create-story-autonomous.sh 2>../second",
+    );
+    shim(&project, "create-story-autonomous.sh", &[]).exits(1);
+    assert!(project.read("../second").contains("another run is at work"));
+}
+
+#[test]
+fn a_story_is_drafted_by_its_number_where_no_sprint_is_planned() {
+    let mut project = installed();
+    project.write("_bmad/epics/tech-spec-epic-4.md", "# Epic 4\n");
+    let bmad = "bmad: {epics_dir: _bmad/epics, epic_pattern: tech-spec-epic}\n";
+    project.write("rbp-config.yaml", format!("{CONFIG}{bmad}"));
+    let folder = "_bmad/implementation-artifacts/stories";
+    set_agent(&mut project, &format!("mkdir -p {folder}; touch {folder}/story-4-7-wave.md"));
+    shim(&project, "create-story-autonomous.sh", &["4"]).exits(1).says("story's number");
+    let run = shim(&project, "create-story-autonomous.sh", &["4", "7"]).exits(0);
+    assert!(last_line(&run).ends_with("story-4-7-wave.md"));
+    assert!(prompts(&project)[0].contains("_bmad/epics/tech-spec-epic*4.md"));
+    assert!(!project.has("_bmad/sprint-status.yaml"));
+}
+
+#[test]
+fn beads_that_a_drafter_closed_are_open_again() {
+    let mut project = sprint("backlog", APPROVE);
+    project.run("spec-to-beads", &["specs/greeting.md"]).exits(0);
+    set_agent(&mut project, r#"sed -i 's/"open"/"closed"/' .beads/issues.jsonl"#);
+    shim(&project, "ralph.sh", &[]).exits(1).says("no file for story");
+    assert!(beads(&project).iter().all(|bead| bead["status"] == "open"), "{:#?}", beads(&project));
 }
