@@ -47,12 +47,14 @@ pub struct ActiveTask {
 
 impl Project {
     pub fn outlook(&self) -> Result<Outlook> {
-        Ok(outlook(&Board::new(tracker::open(self, false)?.load()?)))
+        let project = self.checkout_of_turn().unwrap_or_else(|| self.clone());
+        Ok(outlook(&Board::new(tracker::open(&project, false)?.load()?)))
     }
 
     /// Writes a checkpoint to the notes of the task in hand, and to `progress.txt`.
     pub fn save_progress(&self) -> Result<Outlook> {
-        let mut tracker = tracker::open(self, false)?;
+        let project = self.checkout_of_turn().unwrap_or_else(|| self.clone());
+        let mut tracker = tracker::open(&project, false)?;
         let board = Board::new(tracker.load()?);
         let outlook = outlook(&board);
         let Outlook { total, closed, open, task, .. } = &outlook;
@@ -65,9 +67,12 @@ impl Project {
             "Open tasks: {open}\nTotal tasks: {total}\nCurrent task: {}",
             text::one_line(&current)
         );
-        progress::add(self, "Context compaction - progress checkpoint", &redact(&detail), || {
-            format!("# RBP Progress Log\nCreated: {}\n---\n", stamp())
-        })?;
+        progress::add(
+            &project,
+            "Context compaction - progress checkpoint",
+            &redact(&detail),
+            || format!("# RBP Progress Log\nCreated: {}\n---\n", stamp()),
+        )?;
         if let Some(mut bead) = task.as_ref().and_then(|task| board.get(&task.id)).cloned() {
             let (stamp, files) = (stamp(), self.uncommitted());
             let line = format!("{CHECKPOINT}, {stamp}: {closed}/{total} tasks closed{files}");
@@ -79,10 +84,22 @@ impl Project {
         Ok(outlook)
     }
 
+    /// A job's worktree has no tracker, or an old copy; its turn's task is in the main checkout's.
+    fn checkout_of_turn(&self) -> Option<Self> {
+        let task = environment::variable("RBP_TASK_ID")?;
+        let main = self.state.as_ref()?.parent().filter(|git| git.ends_with(".git"))?.parent()?;
+        let top = self.root.ancestors().find(|folder| folder.join(".git").exists())?;
+        let root = main.join(self.root.strip_prefix(top).ok().filter(|_| top != main)?);
+        let project = Self { root, ..self.clone() };
+        let beads = tracker::open(&project, false).ok()?.load().ok()?;
+        let is_claimed = |bead: &Bead| bead.id == task && bead.status == Status::InProgress;
+        beads.iter().any(is_claimed).then_some(project)
+    }
+
     fn uncommitted(&self) -> String {
         let mut paths =
             Repo::open(&self.root).and_then(|repo| repo.uncommitted()).unwrap_or_default();
-        paths.retain(|path| !path.starts_with(tracker::FOLDER));
+        paths.retain(|path| !path.starts_with(tracker::FOLDER) && !path.starts_with(".rbp/"));
         match paths.len() {
             0 => String::new(),
             1..=MOST_FILES => format!("; uncommitted: {}", paths.join(", ")),

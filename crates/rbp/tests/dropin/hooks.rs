@@ -1,7 +1,7 @@
 use rbp_testkit::TestProject;
 use serde_json::json;
 
-use crate::support::{bead, files_under, id, imported, installed, shim, shim_path};
+use crate::support::{bead, files_under, id, imported, installed, set_agent, shim, shim_path};
 
 #[test]
 fn with_no_beads_the_hooks_are_silent_and_make_nothing() {
@@ -57,4 +57,15 @@ fn a_broken_config_neither_fails_a_hook_nor_opens_the_guard() {
         guard(&project, "npm test && bd close x-1").exits(2).stderr.contains("close-with-proof")
     );
     guard(&project, "bd show x-1").exits(0);
+}
+
+#[test]
+fn in_a_jobs_worktree_the_hooks_use_the_checkouts_tracker() {
+    let mut project = imported();
+    let hooks = "scripts/rbp/save-progress-to-beads.sh; scripts/rbp/show-active-task.sh";
+    set_agent(&mut project, &format!("touch hello.txt; {hooks}"));
+    project.run("ralph-loop", &["1", "--jobs", "2"]).exits(1).says("RBP Active Task");
+    let task = bead(&project, "Say hello");
+    assert_eq!(task["status"], "closed");
+    assert!(task["notes"].as_str().unwrap().contains("uncommitted: hello.txt"), "{task:#}");
 }
