@@ -53,7 +53,7 @@ impl Project {
         {
             loaded.settings.verification.test_command = Some(command);
         }
-        if source.is_empty() && file.with_extension("yml").exists() {
+        if file.with_extension("yml").exists() {
             let name = config::FILE_NAME;
             loaded.warnings.push(format!("rbp-config.yml is not read; rename it to {name}"));
         }

@@ -1,5 +1,6 @@
 //! Checks that a project is ready for a run, and says how to mend what is not.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -122,12 +123,14 @@ impl Checks {
 
     fn files(&mut self, project: &Project) -> Result<()> {
         let (mut needed, mut wanted, mut stuck) = (Vec::new(), Vec::new(), Vec::new());
+        let mut foreign = Vec::new();
         for asset in install::assets(project)? {
             let file = project.root.join(&asset.path);
             let is = |name: &str| asset.path.ends_with(name);
             let optional = OPTIONAL.into_iter().any(is) || is(config::FILE_NAME);
             match (file.is_file(), asset.kind) {
                 (true, Kind::Script) if !files::is_executable(&file) => stuck.push(asset.path),
+                (true, Kind::Script) if !is_shim(&file) => foreign.push(asset.path),
                 (true, _) => {}
                 (false, _) if optional => wanted.push(asset.path),
                 (false, Kind::Seed) if !is("prompt.md") => {}
@@ -135,29 +138,38 @@ impl Checks {
             }
         }
         let found = [
-            (Level::Failure, "missing", needed),
-            (Level::Failure, "not executable", stuck),
-            (Level::Warning, "missing", wanted),
+            (Level::Failure, "missing", needed, INSTALL),
+            (Level::Failure, "not executable", stuck, "run rbp-install, or chmod +x"),
+            (Level::Warning, "missing", wanted, INSTALL),
+            (Level::Warning, "not rbp's shims, so not gated", foreign, "run rbp-install --force"),
         ];
-        if found.iter().all(|(_, _, paths)| paths.is_empty()) {
+        let before = self.0.len();
+        for (level, what, paths, remedy) in found.iter().filter(|found| !found.2.is_empty()) {
+            self.flag("files", *level, &format!("{what}: {}", paths.join(", ")), remedy);
+        }
+        if !install::shims_find_the_tools(project)? {
+            let remedy = "put their folder on PATH, or run rbp-install on this machine";
+            self.flag("files", Level::Failure, "the shims cannot find rbp's tools", remedy);
+        }
+        if self.0.len() == before {
             self.ok(
                 "files",
                 "the shims, prompt.md, the config and the slash commands are in place",
             );
         }
-        for (level, what, paths) in found.iter().filter(|(_, _, paths)| !paths.is_empty()) {
-            self.flag("files", *level, &format!("{what}: {}", paths.join(", ")), INSTALL);
-        }
         Ok(())
     }
 
     fn hooks(&mut self, project: &Project) -> Result<()> {
-        match install::missing_hooks(project)?.join(", ").as_str() {
-            "" => self.ok("hooks", "Claude Code runs rbp's hooks"),
-            missing => {
-                let message = format!(".claude/settings.json has no hook for {missing}");
-                self.flag("hooks", Level::Warning, &message, INSTALL);
-            }
+        let missing = install::missing_hooks(project)?.join(", ");
+        if !missing.is_empty() {
+            let message = format!(".claude/settings.json has no hook for {missing}");
+            self.flag("hooks", Level::Warning, &message, INSTALL);
+        } else if let Some(file) = install::hooks_disabled_by(project) {
+            let message = format!("{file} turns every hook off");
+            self.flag("hooks", Level::Warning, &message, "remove disableAllHooks from it");
+        } else {
+            self.ok("hooks", "Claude Code runs rbp's hooks");
         }
         Ok(())
     }
@@ -208,7 +220,8 @@ impl Checks {
         let warning = match (*kind == StepKind::Test, step.passed) {
             (false, true) => return self.ok("tests", format!("`{command}` passes")),
             (true, true) if passed > 0 => {
-                return self.ok("tests", format!("`{command}` passes, with {passed} tests"));
+                let tests = if passed == 1 { "test" } else { "tests" };
+                return self.ok("tests", format!("`{command}` passes, with {passed} {tests}"));
             }
             (true, true) => (
                 format!(
@@ -227,6 +240,15 @@ impl Checks {
                 ),
                 "mend them, name them in a task of the plan, or run with --allow-failing",
             ),
+            // Most runners fail when they find no test.
+            (true, false)
+                if step.reported && report.tests.is_empty() && report.cut_short.is_empty() =>
+            {
+                (
+                    format!("`{command}` finds no test, so tasks stay pending until there is one"),
+                    "add a test, or let the plan's first task add one",
+                )
+            }
             (_, false) => {
                 let message = format!("{fails}\n{}", text::tail(step.tail.trim_end(), 600));
                 let remedy = "make it pass, or give another command under `verification`";
@@ -235,4 +257,9 @@ impl Checks {
         };
         self.flag("tests", Level::Warning, &warning.0, warning.1);
     }
+}
+
+/// A checkout or a stash can bring the shell scripts back. Every shim, edited or not, has this flag.
+fn is_shim(script: &Path) -> bool {
+    std::fs::read(script).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains("--compat"))
 }

@@ -7,7 +7,7 @@ _rbp_here=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE:-$0}")" 2>/dev/null && 
 
 _rbp_emit() (
     if [ -r "$_rbp_here/.bin-dir" ]; then PATH=$PATH:$(cat "$_rbp_here/.bin-dir"); fi
-    if [ -d "$_rbp_here" ]; then set -- -C "$_rbp_here/{{root}}" "$@"; fi
+    if _rbp_root=$(cd -- "$_rbp_here/{{root}}" 2>/dev/null && pwd); then set -- -C "$_rbp_root" "$@"; fi
     # A caller may have set these without exporting them.
     export RBP_SESSION_ID RBP_SOURCE_APP RBP_OBSERVABILITY_ENABLED RBP_SANITIZER_HOOK
     emit-event --compat "$@" || exit 1
@@ -45,6 +45,6 @@ get_event_file() { _rbp_call get_event_file; }
 get_timestamp_ms() { _rbp_call get_timestamp_ms; }
 get_timestamp_pst() { _rbp_call get_timestamp_pst; }
 
-RBP_SESSION_ID=$(_rbp_call get_session_id) || RBP_SESSION_ID=
+[ -n "${RBP_SESSION_ID-}" ] || RBP_SESSION_ID=$(_rbp_call get_session_id) || RBP_SESSION_ID=
 RBP_SOURCE_APP=${RBP_SOURCE_APP:-RBP}
 export RBP_SESSION_ID

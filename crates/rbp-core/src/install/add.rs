@@ -88,9 +88,15 @@ impl Adding<'_> {
 
     fn settings(&mut self, scripts: &str, options: &InstallOptions) -> Result<()> {
         let mut settings = ClaudeSettings::read(self.root, claude_settings::PATH)?;
-        let added = settings.merge(scripts, options)?;
-        let merged = (!added.is_empty()).then_some(settings);
-        self.shared_file(claude_settings::PATH, merged, self.record.settings.is_empty());
+        let (before, first) = (settings.clone(), self.record.settings.is_empty());
+        let stale = self.record.entries_elsewhere(scripts);
+        settings.remove(&|entry| stale.contains(entry));
+        self.record.settings.retain(|entry| !stale.contains(entry));
+        let mut options = *options;
+        options.mcp |= stale.iter().any(|entry| entry.contains(mcp::SHIM));
+        let added = settings.merge(scripts, &options)?;
+        let merged = (settings != before).then_some(settings);
+        self.shared_file(claude_settings::PATH, merged, first);
         self.record.settings.extend(added);
         Ok(())
     }

@@ -50,6 +50,9 @@ pub(super) const SESSION_START: &str = "show-active-task.sh";
 pub(super) const PRE_COMPACT: &str = "save-progress-to-beads.sh";
 pub(super) const PRE_TOOL_USE: &str = "guard-bd-close.sh";
 
+/// So that the agent's own events name the same source as the run's.
+const SOURCE_APP: &str = "export RBP_SOURCE_APP=\"${RBP_SOURCE_APP:-RBP-QuickPlan}\"\n";
+
 /// Tells the shims where the tools are on this machine, if PATH does not.
 const BIN_DIR: &str = ".bin-dir";
 
@@ -75,7 +78,9 @@ pub(crate) fn all(project: &Project) -> Result<Vec<Asset>> {
     for (script, tool, flags) in SHIMS {
         // A hook that cannot run must not hold up the agent.
         let is_hook = [SESSION_START, PRE_COMPACT, PRE_TOOL_USE].contains(&script);
-        let own = [("tool", tool), ("flags", flags), ("missing", if is_hook { "0" } else { "1" })];
+        let missing = if is_hook { "0" } else { "1" };
+        let exports = if tool == "ralph-execute" { SOURCE_APP } else { "" };
+        let own = [("tool", tool), ("flags", flags), ("missing", missing), ("exports", exports)];
         add(Kind::Script, format!("{scripts}/{script}"), &fill(asset!("shim.sh"), &own));
     }
     add(Kind::Script, format!("{scripts}/emit-event.sh"), asset!("emit-event.sh"));
@@ -94,7 +99,9 @@ pub(crate) fn all(project: &Project) -> Result<Vec<Asset>> {
 
 /// Installed only with the server.
 pub(super) fn mcp_shim(scripts: &str) -> Asset {
-    let names = [("tool", "rbp-mcp"), ("flags", ""), ("missing", "1"), ("root", &way_up(scripts))];
+    let root = way_up(scripts);
+    let own = [("tool", "rbp-mcp"), ("flags", ""), ("missing", "1"), ("exports", "")];
+    let names = [&own[..], &[("scripts", scripts), ("root", &root)]].concat();
     let path = format!("{scripts}/{}", super::mcp::SHIM);
     Asset { path, content: fill(asset!("shim.sh"), &names), kind: Kind::Script }
 }
@@ -109,6 +116,13 @@ pub(super) fn bin_dir(project: &Project) -> Result<(String, Option<String>)> {
     let own = std::env::current_exe().ok().filter(|_| which::which("rbp-install").is_err());
     let folder = own.as_deref().and_then(Path::parent).map(|dir| format!("{}\n", dir.display()));
     Ok((format!("{}/{BIN_DIR}", scripts_folder(project)?), folder))
+}
+
+/// Whether a shim that ran now would find its tool.
+pub(crate) fn shims_find_the_tools(project: &Project) -> Result<bool> {
+    let named = std::fs::read_to_string(project.root.join(bin_dir(project)?.0));
+    let in_folder = |folder: String| Path::new(folder.trim_end()).join("ralph-loop").is_file();
+    Ok(which::which("ralph-loop").is_ok() || named.is_ok_and(in_folder))
 }
 
 pub(super) fn scripts_folder(project: &Project) -> Result<String> {

@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 use crate::files;
 
 pub(crate) const PATH: &str = ".claude/settings.json";
+/// How a hook names the project.
+pub(super) const PROJECT_DIR: &str = "\"$CLAUDE_PROJECT_DIR\"/";
 const SIZE_LIMIT: u64 = 8 << 20;
 
 pub(super) struct Hook {
@@ -24,7 +26,7 @@ pub(super) fn hooks(scripts: &str) -> [Hook; 4] {
     let script = |event, matcher, mark| Hook {
         event,
         matcher,
-        command: format!("\"$CLAUDE_PROJECT_DIR\"/{scripts}/{mark}"),
+        command: format!("{PROJECT_DIR}{scripts}/{mark}"),
         mark,
     };
     let prime = "bd prime 2>/dev/null || true".to_owned();
@@ -37,7 +39,7 @@ pub(super) fn hooks(scripts: &str) -> [Hook; 4] {
 }
 
 pub(super) fn stop_hook(scripts: &str) -> Hook {
-    let command = format!("\"$CLAUDE_PROJECT_DIR\"/{scripts}/{} --stop-hook", mcp::SHIM);
+    let command = format!("{PROJECT_DIR}{scripts}/{} --stop-hook", mcp::SHIM);
     Hook { event: "Stop", matcher: "", command, mark: "rbp-mcp" }
 }
 

@@ -13,7 +13,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-pub(crate) use assets::{Kind, all as assets};
+pub(crate) use assets::{Kind, all as assets, shims_find_the_tools};
 use claude_settings::ClaudeSettings;
 
 use crate::error::{OrCannot, Result};
@@ -98,10 +98,23 @@ impl Project {
 
 /// The scripts among rbp's hooks that Claude Code's settings do not run.
 pub(crate) fn missing_hooks(project: &Project) -> Result<Vec<&'static str>> {
-    let settings = ClaudeSettings::read(&project.root, claude_settings::PATH)?;
-    let hooks = claude_settings::hooks(&assets::scripts_folder(project)?);
+    let mut settings = ClaudeSettings::read(&project.root, claude_settings::PATH)?;
+    let scripts = assets::scripts_folder(project)?;
+    let stale = record::Record::read(&project.root)?.entries_elsewhere(&scripts);
+    settings.remove(&|entry| stale.contains(entry));
+    let hooks = claude_settings::hooks(&scripts);
     let missing = hooks.iter().filter(|hook| !settings.has(hook)).map(|hook| hook.mark);
     Ok(missing.filter(|mark| mark.ends_with(".sh")).collect())
+}
+
+/// The file of Claude Code's settings that turns every hook off, if one does.
+pub(crate) fn hooks_disabled_by(project: &Project) -> Option<&'static str> {
+    let switch = |name| {
+        let settings = ClaudeSettings::read(&project.root, name).ok()?;
+        Some((name, settings.0.get("disableAllHooks")?.as_bool()?))
+    };
+    let (name, off) = switch(".claude/settings.local.json").or(switch(claude_settings::PATH))?;
+    off.then_some(name)
 }
 
 impl Changes {

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::assets::{Asset, stays_inside};
+use super::claude_settings::PROJECT_DIR;
 use crate::error::{Error, Result};
 use crate::{files, text};
 
@@ -56,6 +57,15 @@ impl Record {
 
     pub fn note(&mut self, asset: &Asset) {
         self.files.insert(asset.path.clone(), fingerprint(asset.content.as_bytes()));
+    }
+
+    /// The hooks that were added when the shims were in another folder than `scripts`.
+    pub fn entries_elsewhere(&self, scripts: &str) -> BTreeSet<String> {
+        let is_elsewhere = |entry: &&String| {
+            let script = entry.strip_prefix(PROJECT_DIR).and_then(|path| path.rsplit_once('/'));
+            script.is_some_and(|(folder, _)| folder != scripts)
+        };
+        self.settings.iter().filter(is_elsewhere).cloned().collect()
     }
 
     /// Whether `content` is what the installer last wrote at `path`.

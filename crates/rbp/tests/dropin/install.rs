@@ -176,3 +176,31 @@ fn the_example_config_and_the_spec_template_work_as_they_say() {
     assert_eq!(plan["test_command"], "npm test");
     assert_eq!(plan["tasks"][1]["depends_on"], json!(["task-001"]));
 }
+
+#[test]
+fn a_link_to_a_shim_or_to_their_folder_leads_to_the_same_project() {
+    for (link, call) in [
+        (
+            "mkdir -p vendor/rbp; mv scripts/rbp vendor/rbp/bin; ln -s ../vendor/rbp/bin scripts/rbp",
+            "scripts/rbp/parse-spec-to-beads.sh",
+        ),
+        (
+            "mkdir -p a/b/c; ln -s ../../../scripts/rbp/parse-spec-to-beads.sh a/b/c/parse",
+            "a/b/c/parse",
+        ),
+    ] {
+        let project = installed();
+        project.sh(&format!("{link}; {call} specs/greeting.md")).exits(0);
+        assert!(project.has(".beads/issues.jsonl"), "{link}");
+    }
+}
+
+#[test]
+fn the_hooks_follow_the_shims_to_another_folder() {
+    let project = installed();
+    project.sh("mv scripts/rbp tools; echo 'paths: {scripts: tools}' >>rbp-config.yaml").exits(0);
+    project.run("rbp-validate", &["--skip-tests"]).says("has no hook for show-active-task.sh");
+    project.run("rbp-install", &[]).exits(0);
+    let hooks = settings(&project)["hooks"].to_string();
+    assert_eq!((hooks.matches("/tools/").count(), hooks.matches("scripts/rbp").count()), (3, 0));
+}

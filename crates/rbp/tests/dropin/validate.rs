@@ -60,5 +60,31 @@ fn a_missing_agent_is_not_ready_and_the_tests_can_be_left_untried() {
     project.unset_env("RBP_AGENT_COMMAND").set_env("PATH", bin);
     let run =
         project.run(env!("CARGO_BIN_EXE_rbp-validate"), &["--format", "text", "--skip-tests"]);
-    run.exits(1).says("[✗] claude").says("npm install -g").says("(not tried)").says("NOT READY");
+    run.exits(1)
+        .says("[✗] claude")
+        .says("npm install -g")
+        .says("(not tried)")
+        .says("NOT READY")
+        .says("[✗] the shims cannot find");
+}
+
+#[test]
+fn what_would_quietly_bypass_the_gate_or_the_hooks_is_a_warning() {
+    let project = installed();
+    project.script("scripts/rbp/ralph.sh", "echo the old loop");
+    project.write(".claude/settings.local.json", r#"{"disableAllHooks": true}"#);
+    project.write("rbp-config.yml", "codex: {enabled: false}\n");
+    shim(&project, "validate.sh", &["--skip-tests"])
+        .exits(0)
+        .says("[!] not rbp's shims, so not gated: scripts/rbp/ralph.sh\n")
+        .says("[!] .claude/settings.local.json turns every hook off")
+        .says("[!] rbp-config.yml is not read");
+}
+
+#[test]
+fn a_runner_that_finds_no_test_yet_is_no_failure() {
+    let project = installed();
+    with_reported_tests(&project, "", 0);
+    project.write("check.sh", "echo '<testsuite tests=\"0\"/>' >out.xml; exit 5\n");
+    shim(&project, "validate.sh", &[]).exits(0).says("finds no test");
 }
