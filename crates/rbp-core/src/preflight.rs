@@ -55,6 +55,8 @@ impl Project {
             }
             Err(error) => {
                 report("failed", error.message());
+                let message = format!("the spec was not reviewed: {}", error.message());
+                sink.emit(&Event::Warning { message });
                 None
             }
         }

@@ -9,6 +9,8 @@ use super::clock;
 use crate::config::environment;
 use crate::error::{Error, Result};
 
+const SKILL: &str = "skills/Observability";
+
 pub(super) struct Pai {
     /// Without PAI the folder is the one that its first version would read.
     pub installed: bool,
@@ -19,13 +21,15 @@ pub(super) struct Pai {
 impl Pai {
     pub fn find() -> Result<Self> {
         let home = environment::path("HOME");
-        let pack = environment::path("PAI_DIR")
-            .map(|dir| match (dir.strip_prefix("~"), &home) {
-                // PAI sets the variable in a JSON file, where no shell expands it.
-                (Ok(below), Some(home)) => home.join(below),
-                _ => dir,
-            })
-            .or_else(|| Some(home.as_ref()?.join(".config/pai")).filter(|dir| dir.is_dir()));
+        // The skill's own settings set PAI_DIR too, to the folder that it reads in any case.
+        let is_the_skills = |dir: &PathBuf| {
+            home.as_ref().is_some_and(|home| *dir == home.join(".claude"))
+                && dir.join(SKILL).is_dir()
+                && !dir.join("observability").is_dir()
+        };
+        let pack = pai_dir()
+            .or_else(|| Some(home.as_ref()?.join(".config/pai")).filter(|dir| dir.is_dir()))
+            .filter(|dir| !is_the_skills(dir));
         if let Some(pack) = pack {
             return Ok(Self {
                 installed: true,
@@ -35,7 +39,7 @@ impl Pai {
         }
         let unset = || Error::new("neither HOME nor PAI_DIR is set, so events have no place");
         let claude = home.ok_or_else(unset)?.join(".claude");
-        let skill = claude.join("skills/Observability").is_dir();
+        let skill = claude.join(SKILL).is_dir();
         let history = ["History", "history"].map(|name| claude.join(name).join("raw-outputs"));
         let [capital, lower] = &history;
         let existing = history.iter().find(|folder| folder.is_dir());
@@ -61,12 +65,22 @@ impl Pai {
     }
 }
 
+/// PAI sets the variable in a JSON file, where no shell expands it.
+fn pai_dir() -> Option<PathBuf> {
+    let dir = environment::path("PAI_DIR")?;
+    let below = ["~", "$HOME", "${HOME}"].iter().find_map(|home| dir.strip_prefix(home).ok());
+    match below {
+        Some(below) => Some(environment::path("HOME")?.join(below)),
+        None => Some(dir),
+    }
+}
+
 /// The script that starts the dashboard, where PAI has one.
 pub(super) fn manager() -> Option<PathBuf> {
     let claude = environment::path("HOME").map(|home| home.join(".claude"));
-    let folders = [environment::path("PAI_DIR"), claude].into_iter().flatten();
+    let folders = [pai_dir(), claude].into_iter().flatten();
     folders
-        .flat_map(|dir| ["observability", "skills/Observability"].map(|name| dir.join(name)))
+        .flat_map(|dir| ["observability", SKILL].map(|name| dir.join(name)))
         .map(|dir| dir.join("manage.sh"))
         .find(|script| script.is_file())
 }

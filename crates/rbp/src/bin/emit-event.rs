@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use rbp::args::emit_event::EmitEvent;
 use rbp::common;
-use rbp_core::{Emitter, Error, Exit, Result};
+use rbp_core::{Emitter, Error, Exit, Project, Result};
 
 fn main() -> ExitCode {
     let args: EmitEvent = common::parse_ignoring_extras();
@@ -11,7 +11,12 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &EmitEvent) -> Result<()> {
-    let emitter = Emitter::new(&args.common.project(&[])?);
+    // A script may emit hundreds of events, and the shell's emitter was silent.
+    let project = match args.common.compat {
+        true => Project::open(&args.common.options(&[]))?,
+        false => args.common.project(&[])?,
+    };
+    let emitter = Emitter::new(&project);
     match (args.kind.as_str(), args.data.as_deref()) {
         (function, _) if args.call => {
             // The caller captures this text, so it goes out byte for byte.

@@ -4,7 +4,7 @@ use std::process::Stdio;
 use rbp_testkit::TestProject;
 use serde_json::{Value, json};
 
-use crate::support::{files_under, installed, json_lines, pai_data, pai_events, shim};
+use crate::support::*;
 
 #[test]
 fn an_event_has_pais_envelope_in_a_file_that_only_its_owner_reads() {
@@ -196,4 +196,33 @@ fn bad_data_writes_nothing() {
         .exits(1)
         .says("must be a number");
     assert!(!project.outside("home/.claude").exists());
+}
+
+#[test]
+fn pai_dir_is_read_as_pais_own_settings_spell_it() {
+    let mut project = installed();
+    let file = |project: &TestProject| project.sh(". scripts/rbp/emit-event.sh; get_event_file");
+    project.set_env("PAI_DIR", "${HOME}/pai");
+    file(&project).says("/home/pai/history/raw-outputs/");
+    project
+        .sh("cd ~ && mkdir -p .claude/skills/Observability .claude/History/raw-outputs")
+        .exits(0);
+    project.set_env("PAI_DIR", "$HOME/.claude");
+    file(&project).says("/home/.claude/History/raw-outputs/");
+}
+
+#[test]
+fn an_agents_own_events_are_silent_and_join_the_runs() {
+    let mut project = installed();
+    project.write("rbp-config.yaml", format!("{CONFIG}unknown: key\n")).commit_all("Configure");
+    set_agent(&mut project, "touch hello.txt; scripts/rbp/emit-event.sh Mine {} >../said 2>&1");
+    with_pai(&project);
+    shim(&project, "ralph-execute.sh", &["greeting", "--max-iterations", "1"]).exits(1);
+    let events = pai_events(&project);
+    let mine = events.iter().find(|event| event["hook_event_type"] == "Mine").unwrap();
+    assert_eq!(
+        (&mine["source_app"], &mine["session_id"]),
+        (&json!("RBP-QuickPlan"), &events[0]["session_id"])
+    );
+    assert_eq!(project.read("../said"), "");
 }

@@ -76,13 +76,12 @@ fn a_review_that_fails_hangs_or_is_skipped_stops_nothing() {
         let project = installed();
         configure(&project, config);
         project.script(project.outside("bin/codex"), codex);
-        let reviews = project
-            .run("ralph-execute", &[&["greeting"], flags].concat())
-            .exits(0)
-            .events("RBP:CodexReview");
+        let run = project.run("ralph-execute", &[&["greeting"], flags].concat()).exits(0);
+        let reviews = run.events("RBP:CodexReview");
         match failure {
             Some(words) => {
-                assert!(reviews[1]["status"] == "failed" && reviews[1].to_string().contains(words))
+                assert!(reviews[1]["status"] == "failed" && reviews[1].to_string().contains(words));
+                assert!(run.stderr.contains(words), "{}", run.stderr);
             }
             None => assert!(reviews.is_empty()),
         }
