@@ -83,3 +83,17 @@ fn the_real_claude_fires_the_installed_hooks() {
             .contains("Checkpoint before compaction")
     );
 }
+
+#[test]
+#[ignore = "needs claude"]
+fn the_real_claude_reviews_a_story_by_bmads_command() {
+    let mut project = crate::bmad::sprint("review", "exit 1");
+    project.write("docs/bmm/stories/1-1-greet.md", STORY.replace("[ ]", "[x]"));
+    project.write(".claude/commands/bmad/bmm/workflows/code-review.md", "Be a stern reviewer.\n");
+    project.unset_env("RBP_AGENT_COMMAND").commit_all("Add BMAD");
+    let model = ModelServer::start([Reply::text("Sound.\n<rbp:review>approved</rbp:review>")]);
+    model.serve(&mut project, "claude");
+    shim(&project, "ralph.sh", &[]).exits(0).says("EPIC 1 COMPLETE!");
+    let asked = model.requests()[0].text();
+    assert!(asked.contains("Be a stern reviewer.") && asked.contains("Nothing else counts"));
+}
