@@ -50,8 +50,10 @@ fn lay_out(top: &Path, binaries: &Path) -> Result {
         generate::man_page(&command, &share)?;
     }
     generate::schemas(&share.join("rbp/schemas"))?;
-    // The README links to the pages in docs.
-    ["LICENSE", "README.md", "docs"]
+    // With what the README links to.
+    fs::create_dir(top.join("fixtures"))?;
+    copy(&shell::workspace().join("fixtures/demo"), &top.join("fixtures"))?;
+    ["LICENSE", "README.md", "CONTRIBUTING.md", "docs"]
         .iter()
         .try_for_each(|name| copy(&shell::workspace().join(name), top))
 }
