@@ -3,10 +3,9 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use crate::config::stored_command;
 use crate::error::{Error, OrCannot, Result};
 use crate::files;
-use crate::plan::{self, Format, Plan, Reading};
+use crate::plan::{self, Format, Reading};
 use crate::project::Project;
 
 const LIMIT: u64 = plan::MAX_BYTES as u64;
@@ -51,22 +50,6 @@ impl Project {
             reading.warnings.extend(warnings);
         }
         Ok(reading)
-    }
-
-    /// Writes the two files that `parse-spec-to-beads.sh` left for other scripts, and gives the
-    /// test command.
-    pub fn record_current_spec(&self, plan: &Plan) -> Result<String> {
-        let configured = self.settings.verification.test_command.as_deref();
-        let planned = plan.test_command.as_deref();
-        let in_force = planned.filter(|_| !self.test_command_forced).or(configured);
-        let command = in_force.unwrap_or("bun test");
-        // A command that someone else stored gives way only to the plan's own.
-        if planned.is_some() || stored_command::read(&self.root)?.is_none() {
-            stored_command::write(&self.root, command)?;
-        }
-        let bead = plan.id.as_deref().unwrap_or_default();
-        files::replace(&self.root.join(".rbp/current-spec-bead"), format!("{bead}\n").as_bytes())?;
-        Ok(command.to_owned())
     }
 
     /// A check as a command line gives it: JSON, a JSON file as `@FILE` or `FILE.json`, or else a

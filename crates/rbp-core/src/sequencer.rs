@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::graph::{self, Graph, Node};
 use crate::plan::Plan;
 use crate::project::Project;
-use crate::tracker::{self, Bead, Board, Status};
+use crate::tracker::{self, Bead, Board, InMemory, Status};
 
 /// The children of one plan or task, in the order that one worker would finish them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -50,7 +50,7 @@ impl Project {
 
     /// The phases of a plan's tasks, as they would be if it were imported now.
     pub fn sequence_plan(&self, plan: &Plan, size: Option<NonZeroUsize>) -> Result<Sequence> {
-        let (mut imported, mut beads) = (plan.clone(), Unsaved::default());
+        let (mut imported, mut beads) = (plan.clone(), InMemory::default());
         let id = tracker::import(&mut beads, &mut imported)?.id;
         let board = Board::new(beads.0);
         let ids: HashMap<_, _> = plan.tasks.iter().map(|task| (&*task.key, &task.id)).collect();
@@ -60,33 +60,6 @@ impl Project {
 
     fn phase_size(&self, size: Option<NonZeroUsize>) -> usize {
         size.map_or(self.settings.execution.phase_size.max(1), NonZeroUsize::get)
-    }
-}
-
-/// A store in memory, so that a plan is sequenced by the same rules before import as after it.
-#[derive(Default)]
-struct Unsaved(Vec<Bead>);
-
-impl tracker::Tracker for Unsaved {
-    fn load(&mut self) -> Result<Vec<Bead>> {
-        Ok(self.0.clone())
-    }
-
-    fn load_if_changed(&mut self) -> Result<Option<Vec<Bead>>> {
-        Ok(None)
-    }
-
-    fn save(&mut self, beads: &[Bead]) -> Result<()> {
-        self.0.extend_from_slice(beads);
-        Ok(())
-    }
-
-    fn shelter(&mut self) -> Result<()> {
-        Ok(())
-    }
-
-    fn recover(&mut self) -> Result<()> {
-        Ok(())
     }
 }
 

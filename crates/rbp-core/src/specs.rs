@@ -1,12 +1,14 @@
-//! Finding a spec by the name that a person types.
+//! Which spec is meant: by the name that a person types, and in the files that the old scripts read.
 
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use crate::config::stored_command;
 use crate::error::{Error, OrCannot, Result};
+use crate::plan::Plan;
 use crate::project::Project;
-use crate::text;
+use crate::{files, text};
 
 impl Project {
     /// `arg` as given, in the project, or in its specs folder, where `.md` may be left off.
@@ -37,6 +39,22 @@ impl Project {
     /// Where specs are looked for: `paths.specs`.
     pub fn specs_folder(&self) -> PathBuf {
         self.root.join(&self.settings.paths.specs)
+    }
+
+    /// Writes the two files that `parse-spec-to-beads.sh` left for other scripts, and gives the
+    /// test command.
+    pub fn record_current_spec(&self, plan: &Plan) -> Result<String> {
+        let configured = self.settings.verification.test_command.as_deref();
+        let planned = plan.test_command.as_deref();
+        let in_force = planned.filter(|_| !self.test_command_forced).or(configured);
+        let command = in_force.unwrap_or("bun test");
+        // A command that someone else stored gives way only to the plan's own.
+        if planned.is_some() || stored_command::read(&self.root)?.is_none() {
+            stored_command::write(&self.root, command)?;
+        }
+        let bead = plan.id.as_deref().unwrap_or_default();
+        files::replace(&self.root.join(".rbp/current-spec-bead"), format!("{bead}\n").as_bytes())?;
+        Ok(command.to_owned())
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::session::{bookkeeping, state_of};
@@ -17,10 +16,10 @@ use crate::plan::Plan;
 use crate::process::interrupt;
 use crate::project::Project;
 use crate::suite::{Commands, Outcome, Report, RunOptions, StepKind};
-use crate::tracker::{self, Bead, Board, Status, Tracker, Ui};
+use crate::tracker::{self, Bead, Board, InMemory, Status, Ui};
 use crate::{event, text};
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Forecast {
     pub version: u32,
@@ -36,7 +35,7 @@ pub struct Forecast {
     pub stalls: Vec<Stall>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ForecastTask {
     pub key: String,
@@ -46,14 +45,14 @@ pub struct ForecastTask {
     pub check: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ForecastCommand {
     pub command: String,
     pub exit_code: i32,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct SuiteNow {
     pub passed: usize,
@@ -62,7 +61,7 @@ pub struct SuiteNow {
     pub failing: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Stall {
     /// The task's key, where it concerns one.
@@ -70,38 +69,10 @@ pub struct Stall {
     pub why: String,
 }
 
-/// A copy of the tracker that the plan can be imported into.
-struct Imagined(Vec<Bead>);
-
-impl Tracker for Imagined {
-    fn load(&mut self) -> Result<Vec<Bead>> {
-        Ok(self.0.clone())
-    }
-
-    fn load_if_changed(&mut self) -> Result<Option<Vec<Bead>>> {
-        self.load().map(Some)
-    }
-
-    fn save(&mut self, beads: &[Bead]) -> Result<()> {
-        let saved: std::collections::HashSet<_> = beads.iter().map(|bead| &bead.id).collect();
-        self.0.retain(|bead| !saved.contains(&bead.id));
-        self.0.extend_from_slice(beads);
-        Ok(())
-    }
-
-    fn shelter(&mut self) -> Result<()> {
-        Ok(())
-    }
-
-    fn recover(&mut self) -> Result<()> {
-        Ok(())
-    }
-}
-
 impl Project {
     /// Runs the project's commands once, and changes neither the tracker nor a file.
     pub fn forecast(&self, plan: &Plan) -> Result<Forecast> {
-        let mut tracker = Imagined(tracker::open(self, false)?.load()?);
+        let mut tracker = InMemory(tracker::open(self, false)?.load()?);
         let scope = tracker::import(&mut tracker, &mut plan.clone())?.id;
         let mut board = Board::new(tracker.0);
         let to_do: Vec<Bead> = board

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::fs;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::monitor::modified;
@@ -16,7 +15,7 @@ use crate::project::Project;
 use crate::tracker::Status;
 use crate::{files, text};
 
-#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Pruned {
     pub version: u32,

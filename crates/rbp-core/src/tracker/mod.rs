@@ -10,6 +10,7 @@ mod import;
 mod legacy;
 mod lines;
 mod mapping;
+mod memory;
 mod own_part;
 mod owner;
 mod record;
@@ -26,6 +27,7 @@ pub(crate) use bead::{Bead, Facts, PlanFacts, Standing, Ui, Wait};
 pub(crate) use board::Board;
 pub use import::Imported;
 pub(crate) use import::import;
+pub(crate) use memory::InMemory;
 pub(crate) use shelter::link_missing;
 
 use crate::error::Result;

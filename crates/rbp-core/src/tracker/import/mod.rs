@@ -6,7 +6,6 @@ mod tests;
 
 use std::collections::{HashMap, HashSet};
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::identity::Stored;
@@ -21,7 +20,7 @@ const MANUAL: &str = "manual: a person has to do this";
 const REMOVED: &str = "removed from the plan";
 
 /// What an import did. The counts are of tasks and subtasks, without the plan's own bead.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Imported {
     /// The plan's bead.
