@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 
+use rustix::process::Signal;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -49,6 +50,7 @@ struct Event<'a> {
     #[serde(default)]
     is_error: bool,
     result: Option<String>,
+    terminal_reason: Option<String>,
     #[serde(default)]
     errors: Vec<String>,
     total_cost_usd: Option<f64>,
@@ -153,6 +155,11 @@ impl Cli for Claude {
     fn env(&self, _: &Turn) -> Vec<(&'static str, &'static str)> {
         // With them, Claude gives its result and then waits for a dev server to exit.
         vec![("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")]
+    }
+
+    /// After SIGTERM it gives no result, and so no cost for the caps to count.
+    fn stop_signal(&self) -> Signal {
+        Signal::INT
     }
 
     fn event(&mut self, line: &str, progress: &mut Progress) -> serde_json::Result<()> {
@@ -260,6 +267,10 @@ impl Claude {
         let totals = [progress.usage, event.usage.unwrap_or_default().usage(), total];
         progress.usage = totals.into_iter().max_by_key(Usage::tokens).unwrap_or_default();
         progress.usage.cost_usd = event.total_cost_usd;
+        // It was asked to stop, and why is known already.
+        if event.terminal_reason.is_some_and(|reason| reason.starts_with("aborted")) {
+            return;
+        }
         let words = event.result.unwrap_or_else(|| event.errors.join("; "));
         if !event.is_error {
             if !words.trim().is_empty() && progress.message().is_empty() {

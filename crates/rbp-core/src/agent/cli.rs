@@ -1,5 +1,7 @@
 //! What every agent CLI must provide, and which one a name stands for.
 
+use rustix::process::Signal;
+
 use super::progress::Progress;
 use super::{Agent, Turn, claude, codex, copilot, gemini, opencode};
 use crate::config::{AgentName, AgentSettings, Sandbox};
@@ -15,6 +17,11 @@ pub(super) trait Cli {
 
     fn env(&self, _turn: &Turn) -> Vec<(&'static str, &'static str)> {
         Vec::new()
+    }
+
+    /// What asks it to end its turn.
+    fn stop_signal(&self) -> Signal {
+        Signal::TERM
     }
 
     /// Reads one line of stdout. An error means that the line is no event of this CLI's.
@@ -45,8 +52,8 @@ pub(crate) struct CommandLine {
     pub program: String,
     pub args: Vec<String>,
     pub env: Vec<(&'static str, &'static str)>,
-    /// It ends its own shells on SIGTERM, but only if the signal comes to it alone.
-    pub tidies_up: bool,
+    /// It ends its own shells on this signal, but only if that comes to it alone.
+    pub tidies_up_on: Option<Signal>,
 }
 
 pub(crate) fn command_line(turn: &Turn) -> CommandLine {
@@ -57,12 +64,12 @@ pub(crate) fn command_line(turn: &Turn) -> CommandLine {
                 program: name.to_string(),
                 args: cli.args(turn),
                 env: cli.env(turn),
-                tidies_up: true,
+                tidies_up_on: Some(cli.stop_signal()),
             }
         }
         Agent::Command(line) => {
             let args = vec!["-c".into(), line.clone()];
-            CommandLine { program: "sh".into(), args, env: Vec::new(), tidies_up: false }
+            CommandLine { program: "sh".into(), args, env: Vec::new(), tidies_up_on: None }
         }
     }
 }

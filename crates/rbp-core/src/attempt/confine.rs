@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::CommandLine;
@@ -25,11 +26,14 @@ impl Default for Confinement {
 
 impl Confinement {
     pub(super) fn program(&self, dir: &Path, agent: CommandLine) -> Program {
-        let launcher = match self.sandbox {
-            Sandbox::None if agent.tidies_up => Program::new(&agent.program).terminate_alone(0),
-            Sandbox::None => Program::new(&agent.program),
-            Sandbox::Bwrap => self.bwrap(dir).arg(&agent.program),
-            Sandbox::Docker => self.docker(dir, &agent.program),
+        let launcher = match (self.sandbox, agent.tidies_up_on) {
+            (Sandbox::None, Some(signal)) => Program::new(&agent.program).stop_alone(0, signal),
+            (Sandbox::None, None) => Program::new(&agent.program),
+            // bwrap and the namespace's init would die of the signal without passing it on.
+            (Sandbox::Bwrap, signal) => {
+                self.bwrap(dir).arg(&agent.program).stop_alone(2, signal.unwrap_or(Signal::TERM))
+            }
+            (Sandbox::Docker, _) => self.docker(dir, &agent.program),
         };
         let program = launcher.args(agent.args).dir(dir);
         agent.env.into_iter().fold(program, |program, (name, value)| program.env(name, value))
@@ -54,8 +58,7 @@ impl Confinement {
             bwrap = bwrap.arg("--ro-bind").args([path, path]);
         }
         let apart = ["--unshare-pid", "--proc", "/proc", "--die-with-parent", "--cap-drop", "ALL"];
-        // bwrap and the namespace's init would die of SIGTERM without passing it on.
-        bwrap.args(apart).arg("--chdir").arg(dir).arg("--").terminate_alone(2)
+        bwrap.args(apart).arg("--chdir").arg(dir).arg("--")
     }
 
     fn docker(&self, dir: &Path, agent: &str) -> Program {

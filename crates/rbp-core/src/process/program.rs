@@ -81,8 +81,8 @@ struct Rules {
     interruptible: bool,
     tethered: bool,
     halts: Vec<Halt>,
-    /// How far below the program the one process is that gets SIGTERM; else its group does.
-    recipient: Option<usize>,
+    /// How far below the program the one process is that is asked to end, and how; else its group gets SIGTERM.
+    recipient: Option<(usize, Signal)>,
 }
 
 impl Program {
@@ -172,9 +172,9 @@ impl Program {
         self
     }
 
-    /// Sends SIGTERM to one process, not to the group: the one behind this many launchers.
-    pub fn terminate_alone(mut self, launchers: usize) -> Self {
-        self.rules.recipient = Some(launchers);
+    /// Sends `signal` to one process, not SIGTERM to the group: the one behind this many launchers.
+    pub fn stop_alone(mut self, launchers: usize, signal: Signal) -> Self {
+        self.rules.recipient = Some((launchers, signal));
         self
     }
 
@@ -276,8 +276,8 @@ impl Rules {
     fn stop(&self, running: &Running, pipes: &mut Pipes, output: &mut dyn FnMut(Stream, &[u8])) {
         if self.tethered {
             pipes.close_stdin();
-        } else if let Some(depth) = self.recipient {
-            tree::terminate(running.pid(), depth);
+        } else if let Some((depth, signal)) = self.recipient {
+            tree::signal_below(running.pid(), depth, signal);
         } else {
             signal_group(running.pid(), Signal::TERM);
         }

@@ -110,8 +110,8 @@ pub(super) fn end_leftovers(leader: Pid) {
     has_children();
 }
 
-/// Sends SIGTERM to the program that sits `depth` launchers below `leader`.
-pub(super) fn terminate(leader: Pid, depth: usize) {
+/// Signals the program that sits `depth` launchers below `leader`.
+pub(super) fn signal_below(leader: Pid, depth: usize, signal: Signal) {
     let mut target = leader.as_raw_pid();
     if depth > 0 {
         let all = table::read("");
@@ -119,7 +119,7 @@ pub(super) fn terminate(leader: Pid, depth: usize) {
             target = children(&all, target).min().unwrap_or(target);
         }
     }
-    send(target, Signal::TERM);
+    send(target, signal);
 }
 
 fn end_marked(mark: &str) {

@@ -216,3 +216,14 @@ fn claude_commits_inside_the_sandbox_as_an_ordinary_user() {
     assert_ends(&run.exits(0).json()["outcome"], "finished", "");
     assert_eq!(project.git(&["log", "--format=%s"]), "work");
 }
+
+#[test]
+#[ignore = "needs claude"]
+fn a_turn_of_claudes_that_is_stopped_still_gives_its_cost() {
+    let scene = Scene::new("claude", |_| vec![Reply::shell("kill $ATTEMPT; sleep 600")]);
+    let (project, request) = (&scene.project, scene.request.to_string());
+    let run = project.run_with_input("sh", &["-c", "ATTEMPT=$$ exec ralph-attempt"], request);
+    let outcome = &run.exits(143).json()["outcome"];
+    assert_ends(outcome, "interrupted", "");
+    assert!(outcome["usage"]["cost_usd"].as_f64().unwrap() > 0.0);
+}
