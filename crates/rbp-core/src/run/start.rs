@@ -14,7 +14,7 @@ use crate::event::{Event, RunEnd, Sink};
 use crate::git::Repo;
 use crate::plan::{Check, Plan};
 use crate::process::interrupt;
-use crate::project::Project;
+use crate::project::{Options, Project};
 use crate::tracker::{Bead, Board, Status};
 
 #[derive(Clone, Debug, Default)]
@@ -95,10 +95,13 @@ impl Project {
             None => check_agents(self),
         }
     }
+}
 
+impl Options {
     /// Stops the run that holds this project, and returns its process id once it has let go.
+    /// It reads no settings, which the agent may just have broken.
     pub fn cancel_loop(&self) -> Result<Option<u32>> {
-        let state = state_of(&Repo::open(&self.root)?);
+        let state = state_of(&Repo::open(&self.root()?)?);
         let Some(holder) = lock::holder(&state) else { return Ok(None) };
         holder.stop()?;
         while lock::holder(&state).is_some_and(|now| now.pid == holder.pid) {

@@ -7,6 +7,9 @@ use rbp_core::{Error, Exit, Format, Goal, LoopRequest, Project, Result};
 
 fn main() -> ExitCode {
     let mut args: RalphLoop = common::parse();
+    if args.cancel {
+        return args.common.finish(cancel(&args));
+    }
     for target in &args.targets {
         if let Target::Calls(calls) = target {
             args.looping.max_iterations = Some(*calls);
@@ -18,20 +21,21 @@ fn main() -> ExitCode {
     }
 }
 
+fn cancel(args: &RalphLoop) -> Result<Exit> {
+    let stopped = args.common.options(&[]).cancel_loop()?;
+    match (args.common.json(), stopped) {
+        (true, _) => {
+            output::json(&serde_json::json!({ "cancelled": stopped.is_some(), "pid": stopped }))
+        }
+        (false, Some(pid)) => output::line(&format!("stopped the run with pid {pid}")),
+        (false, None) => output::line("no run is at work on this project"),
+    }
+    Ok(Exit::Done)
+}
+
 fn run(project: &Project, args: &RalphLoop) -> Result<Exit> {
     if args.status {
         output::line(&view::status::tree(&project.status()?));
-        return Ok(Exit::Done);
-    }
-    if args.cancel {
-        let stopped = project.cancel_loop()?;
-        match (args.common.json(), stopped) {
-            (true, _) => {
-                output::json(&serde_json::json!({ "cancelled": stopped.is_some(), "pid": stopped }))
-            }
-            (false, Some(pid)) => output::line(&format!("stopped the run with pid {pid}")),
-            (false, None) => output::line("no run is at work on this project"),
-        }
         return Ok(Exit::Done);
     }
     let project = &looping::recovered(project.clone(), &args.common, &args.looping.overrides())?;

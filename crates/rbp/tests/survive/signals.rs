@@ -60,3 +60,12 @@ fn a_second_loop_is_told_who_holds_the_project_and_can_cancel_it() {
     run.wait().exits(143);
     assert_eq!(night.run("ralph-loop", &["--cancel"]).exits(0).json()["cancelled"], false);
 }
+
+#[test]
+fn a_run_can_be_cancelled_while_its_agent_has_the_settings_broken() {
+    let night = Night::of(&["a"]);
+    let run = night.start("echo 'half: [' >> rbp-config.yaml; hang", &[]);
+    night.await_note("hanging");
+    night.run("ralph-loop", &["--cancel"]).exits(0);
+    run.wait().exits(143);
+}
