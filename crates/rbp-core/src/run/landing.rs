@@ -143,6 +143,7 @@ impl Session<'_> {
         }
         ticks.iter().try_for_each(|(file, bytes)| files::replace(file, bytes))?;
         paths.extend(self.committable(ticks.keys().chain(&held.annotated))?);
+        drop_replaced(&mut paths, changes);
         self.checkout.keep_replaced(&held.claim, changes)?;
 
         let message = self.message(&proofs, &hashes);
@@ -345,4 +346,15 @@ impl Session<'_> {
             },
         });
     }
+}
+
+/// Git fails on the old path of a file that has become a folder, or of a folder's files where it
+/// has become a link. Committing the new path removes the old one anyway.
+fn drop_replaced(paths: &mut BTreeSet<PathBuf>, changes: &[Change]) {
+    let written = changes.iter().filter(|change| change.new.is_some());
+    let written: BTreeSet<_> = written.map(|change| change.path.as_path()).collect();
+    let folders: BTreeSet<_> = written.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+    paths.retain(|path| {
+        !folders.contains(path.as_path()) && !path.ancestors().skip(1).any(|p| written.contains(p))
+    });
 }
