@@ -109,6 +109,12 @@ pub(crate) enum TurnEnd {
     Lost {
         detail: String,
     },
+    /// A remote launcher ended before any worker spoke, so the task cannot be the cause.
+    Unreached {
+        /// Another worker has answered in this run.
+        worked_before: bool,
+        detail: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -19,7 +19,8 @@ pub(super) const PROGRAM: &str = "ralph-attempt";
 const OVERTIME: Duration = Duration::from_secs(30);
 
 /// How often a test run is sent to a remote worker that keeps getting lost.
-const TRIES: usize = 4;
+const TRIES: u32 = 4;
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// Runs turns and suites, each in a `ralph-attempt` of its own. Any number may run at once.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +41,11 @@ pub(super) enum Returned {
     Answer(Box<Answer>),
     /// With what became of the worker.
     Nothing(String),
+    /// As [`TurnEnd::Unreached`].
+    Unreached {
+        worked_before: bool,
+        detail: String,
+    },
 }
 
 impl Worker {
@@ -97,6 +103,9 @@ impl Worker {
         };
         let mut outcome = match returned {
             Returned::Nothing(detail) => AgentOutcome::unstarted(TurnEnd::Lost { detail }),
+            Returned::Unreached { worked_before, detail } => {
+                AgentOutcome::unstarted(TurnEnd::Unreached { worked_before, detail })
+            }
             Returned::Answer(answer) => match *answer {
                 Answer::Outcome(outcome) => outcome,
                 other => return Err(unexpected(other)),
@@ -125,15 +134,12 @@ impl Worker {
                 let steps = u32::try_from(commands.checks.len() + 5).unwrap_or(u32::MAX);
                 let limit = options.timeout.saturating_mul(steps);
                 let send = || remote.send(dir, request(None), limit, &[], &mut |_| {});
-                (1..TRIES).fold(send(), |returned, _| match returned {
-                    Ok(Returned::Nothing(_)) if interrupt::received().is_none() => send(),
-                    returned => returned,
-                })
+                until_answered(options.timeout, send)
             }
         };
         interrupt::check()?;
         match returned? {
-            Returned::Nothing(detail) => {
+            Returned::Nothing(detail) | Returned::Unreached { detail, .. } => {
                 Err(Error::new(format!("the test run was lost: {detail}")))
             }
             Returned::Answer(answer) => match *answer {
@@ -141,6 +147,18 @@ impl Worker {
                 other => Err(unexpected(other)),
             },
         }
+    }
+
+    /// Runs a shell command on this machine so that, like a test, it cannot outlive the loop. Where
+    /// it fails, gives how, and the end of its output.
+    pub fn command(&self, dir: &Path, line: &str, options: &RunOptions) -> Result<Option<String>> {
+        let commands = Commands { build: Some(line.to_owned()), ..Commands::default() };
+        let report = Self { remote: None, ..self.clone() }.suite(dir, &commands, options)?;
+        let failed = report.steps.iter().find(|step| !step.passed);
+        Ok(failed.map(|step| {
+            let (code, said) = (step.ending.code(), text::tail(&step.tail, 2000));
+            format!("failed with exit code {code}:\n{said}")
+        }))
     }
 
     fn send(
@@ -198,6 +216,25 @@ impl Worker {
                 .args(words)
                 .arg(found.map_or(PROGRAM.into(), OsString::from))),
         }
+    }
+}
+
+/// Sends again after a pause while the worker is lost, and through an outage of up to `patience`.
+fn until_answered(patience: Duration, send: impl Fn() -> Result<Returned>) -> Result<Returned> {
+    let (mut losses, mut pause, mut paused) = (0, Duration::from_secs(1), Duration::ZERO);
+    loop {
+        let returned = send()?;
+        match returned {
+            Returned::Answer(_) => return Ok(returned),
+            Returned::Unreached { worked_before: true, .. } if paused < patience => {}
+            _ => losses += 1,
+        }
+        if losses == TRIES {
+            return Ok(returned);
+        }
+        interrupt::sleep(pause);
+        interrupt::check()?;
+        (paused, pause) = (paused + pause, (pause * 2).min(LONGEST_PAUSE));
     }
 }
 

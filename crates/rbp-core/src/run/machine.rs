@@ -85,6 +85,20 @@ struct Limited {
     backoff: i64,
 }
 
+impl Limited {
+    /// Until the stated reset, or else for longer than the last time.
+    fn wait(&mut self, resets_at: Option<i64>, now: i64) {
+        // Turns that run at once meet the same limit, which is no reason to wait longer.
+        if self.until <= now {
+            self.backoff = self.backoff.saturating_mul(2);
+        }
+        self.backoff = self.backoff.clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
+        // A second late, so that a clock a little behind the service's does not ask twice.
+        let stated = resets_at.filter(|&at| at >= now).map(|at| at.saturating_add(1));
+        self.until = stated.unwrap_or(now + self.backoff);
+    }
+}
+
 impl Machine {
     pub fn new(settings: &Settings, now: i64) -> Self {
         Self {
@@ -168,20 +182,21 @@ impl Machine {
             TurnEnd::Interrupted => return AfterTurn::Interrupted,
             TurnEnd::Fatal { detail } => return AfterTurn::Fatal(detail.clone()),
             TurnEnd::Limited { resets_at, detail } => {
-                // Turns that run at once meet the same limit, which is no reason to wait longer.
-                if agent.until <= now {
-                    agent.backoff = agent.backoff.saturating_mul(2);
-                }
-                agent.backoff = agent.backoff.clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
-                // A second late, so that a clock a little behind the service's does not ask twice.
-                agent.until = resets_at.filter(|&at| at >= now).map_or(now + agent.backoff, |at| at.saturating_add(1));
-                self.calls = self.calls.saturating_sub(1);
-                return AfterTurn::Again(detail.clone());
+                agent.wait(*resets_at, now);
+                return self.uncounted(detail);
             }
-            TurnEnd::Lost { detail } if tally.lost < LOST_IN_A_ROW => {
+            TurnEnd::Lost { detail } | TurnEnd::Unreached { detail, .. } if tally.lost < LOST_IN_A_ROW => {
                 tally.lost += 1;
-                self.calls = self.calls.saturating_sub(1);
-                return AfterTurn::Again(detail.clone());
+                return self.uncounted(detail);
+            }
+            TurnEnd::Unreached { worked_before: false, detail } => {
+                return AfterTurn::Fatal(format!("the remote command reaches no worker: {detail}"));
+            }
+            // An outage, which the fallback agent cannot get round.
+            TurnEnd::Unreached { detail, .. } => {
+                tally.lost = 0;
+                self.agents.iter_mut().filter(|agent| agent.until <= now).for_each(|agent| agent.wait(None, now));
+                return self.uncounted(detail);
             }
             // That is no fault of the task's.
             TurnEnd::TimedOut | TurnEnd::OverBudget if run_is_spent => {
@@ -206,6 +221,11 @@ impl Machine {
             cut_off,
             ..Turned::default()
         })
+    }
+
+    fn uncounted(&mut self, why: &str) -> AfterTurn {
+        self.calls = self.calls.saturating_sub(1);
+        AfterTurn::Again(why.to_owned())
     }
 
     /// Why the job gets no further attempt, if it does not.

@@ -101,3 +101,20 @@ fn a_lost_worker_is_free_until_it_keeps_happening() {
     (0..3).for_each(|_| assert_eq!(lose(), AfterTurn::Again("gone".into())));
     assert!(matches!(lose(), AfterTurn::Judge(Turned { cut_off: Some(_), .. })));
 }
+
+#[test]
+fn workers_that_cannot_be_reached_never_cost_an_attempt() {
+    let (mut machine, mut tally, mut now) = (machine(|_| {}), Tally::default(), 0);
+    let end = |worked_before| TurnEnd::Unreached { worked_before, detail: "down".into() };
+    for wait in [5, 10, 20] {
+        for _ in 0..4 {
+            let after = turn(&mut machine, &mut tally, end(true), now);
+            assert_eq!(after, AfterTurn::Again("down".into()));
+        }
+        assert_eq!(machine.before_turn(&tally, now), BeforeTurn::WaitUntil(now + wait));
+        now += wait;
+    }
+    assert_eq!(machine.calls, 0);
+    let last = (0..4).map(|_| turn(&mut machine, &mut tally, end(false), now)).last();
+    assert!(matches!(last, Some(AfterTurn::Fatal(why)) if why.contains("down")));
+}

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::Cargo;
@@ -39,6 +40,8 @@ pub(crate) struct Remote {
     pub base: Option<Oid>,
     /// Files for the scratch folder of the worker's tree, by name.
     pub scratch: BTreeMap<String, String>,
+    /// Set once any worker has spoken. It tells an outage from a command that never worked.
+    pub has_worked: Arc<AtomicBool>,
 }
 
 impl Remote {
@@ -105,6 +108,7 @@ impl Remote {
         }
         log.into_iter().for_each(Log::finish);
         let (ending, is_whole) = (fed.and(ending)?, inbox.is_whole());
+        let worked_before = self.has_worked.fetch_or(has.get().is_some(), Ordering::Relaxed);
 
         let detail = match (inbox.answer, inbox.brings) {
             (Some(answer), Some(brings)) if is_whole => {
@@ -136,6 +140,10 @@ impl Remote {
                     stderr.text().trim()
                 ))
                 .help(format!("`{} {PROGRAM} --version` has to work", self.command)));
+            }
+            (None, _) if has.get().is_none() && !halts.iter().any(Halt::is_called) => {
+                let detail = lost(ending, &stderr.text());
+                return Ok(Returned::Unreached { worked_before, detail });
             }
             (answer, _) => match inbox.fault {
                 Some(fault) => format!("the worker's result was not taken: {fault}"),

@@ -74,8 +74,9 @@ impl Pool<'_, '_> {
         active.marked.extend(marked);
         let root = repo.map(|repo| repo.root()).unwrap_or_default();
         let is_unresolved = |path: &String| {
-            let now = Markers::of(&root.join(path));
-            active.marked.get(path).map_or(now.edges > 0, |allowed| now.exceed(*allowed))
+            let (file, allowed) = (root.join(path), active.marked.get(path));
+            let now = Markers::of(&file);
+            allowed.map_or(now.edges > 0, |allowed| now.exceed(*allowed) || is_moved_aside(&file))
         };
         let changes = found.work.iter().flat_map(|work| &work.changes);
         let unresolved =
@@ -115,6 +116,13 @@ impl Pool<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// Where a file and a folder want one name, git's merge leaves the file as `NAME~OBJECT-ID`.
+fn is_moved_aside(file: &Path) -> bool {
+    let name = file.to_string_lossy();
+    let is_id = |id: &str| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    name.rsplit_once('~').is_some_and(|(_, id)| is_id(id)) && file.symlink_metadata().is_ok()
 }
 
 /// The branch that the agent put its worktree on.

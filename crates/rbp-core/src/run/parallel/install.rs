@@ -1,12 +1,9 @@
 //! What an agent installs in its worktree is not in the checkout, where its work is gated.
 
-use std::time::Duration;
-
 use crate::error::Result;
 use crate::git::Change;
-use crate::process::{Program, Tail, interrupt};
 use crate::run::session::Session;
-use crate::suite::FileKind;
+use crate::suite::{FileKind, RunOptions};
 
 /// Cargo, Go and uv fetch what they lack as they run, and a linked virtual environment is shared.
 const BY_LOCK_FILE: [(&str, &str); 5] = [
@@ -36,20 +33,15 @@ impl Session<'_> {
     }
 
     /// A failure is left for the gate to find, since the task's own manifest may be the cause.
-    pub(super) fn install(&self, command: &str) -> Result<()> {
-        let limit = Duration::from_secs(self.project.settings.verification.timeout);
-        let program = Program::shell(command).dir(&self.project.root).merge_output();
-        let mut tail = Tail::new(2000);
-        let ending =
-            program.timeout(limit).supervised().stream(&mut |_, bytes| tail.push(bytes))?;
-        interrupt::check()?;
-        if !ending.success() {
-            self.warn(format!(
-                "`{command}` failed with exit code {}:\n{}",
-                ending.code(),
-                tail.text()
-            ));
+    pub(super) fn install(&self, task: &str, command: &str) -> Result<()> {
+        let options = self.setup_options(task);
+        if let Some(how) = self.bench.worker.command(&self.project.root, command, &options)? {
+            self.warn(format!("`{command}` {how}"));
         }
         Ok(())
+    }
+
+    pub(super) fn setup_options(&self, task: &str) -> RunOptions {
+        RunOptions { log: Some(self.log(task, 0, "setup")), ..self.bench.options.clone() }
     }
 }

@@ -28,6 +28,7 @@ use crate::run::machine::{BeforeTurn, Budget};
 use crate::run::rehearsal::{self, Rehearsal};
 use crate::run::session::now;
 use crate::run::step;
+use crate::suite::RunOptions;
 
 const NOT_ALONE: &str = "
 Other agents are at work on other tasks, each in a worktree like this one. Stay inside this folder,
@@ -67,6 +68,7 @@ struct Order<'a> {
     worker: Worker,
     confinement: Confinement,
     log: PathBuf,
+    setup: RunOptions,
 }
 
 impl<'a> Pool<'_, 'a> {
@@ -212,6 +214,7 @@ impl<'a> Pool<'_, 'a> {
             worker: session.bench.worker.clone(),
             confinement: session.confinement()?,
             log: session.log(job.id(), job.tally.attempts + 1, "agent"),
+            setup: session.setup_options(job.id()),
             number,
             commit,
             earlier,
@@ -275,10 +278,12 @@ impl Order<'_> {
         let (repo, pin) = (worktree.repo.clone(), self.rehearsal.pin.clone());
         let mut checkout = Checkout::open(repo.clone(), &self.rehearsal.bookkeeping)?;
         repo.write_files(&checkout.changes(&pin.head.tree, &pin.base)?)?;
-        let settings = &self.project.settings;
-        let limit = Duration::from_secs(settings.verification.timeout);
         if self.worker.remote.is_none() {
-            worktree.furnish(&self.site, &mut checkout, &pin.base, (&settings.workspace, limit))?;
+            let options =
+                RunOptions { scratch: repo.scratch().join("suite"), ..self.setup.clone() };
+            let run = |line: &str| self.worker.command(&repo.root(), line, &options);
+            let settings = &self.project.settings.workspace;
+            worktree.furnish(&self.site, &mut checkout, &pin.base, settings, &run)?;
         }
         repo.write_files(&self.earlier)?;
 

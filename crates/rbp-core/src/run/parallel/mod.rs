@@ -110,7 +110,13 @@ fn leave_checkout(session: &mut Session) -> Result<()> {
 
 impl<'s, 'a> Pool<'s, 'a> {
     fn new(session: &'s mut Session<'a>, scope: Option<&'s str>) -> Result<Self> {
-        let repo = &session.checkout.repo;
+        let (repo, project) = (&session.checkout.repo, session.project);
+        for path in project.settings.workspace.link.iter().flatten() {
+            if !repo.repo_path(path).is_some_and(|path| repo.top.join(path).exists()) {
+                let path = std::path::Path::new(path).display();
+                session.warn(format!("workspace.link names {path}, which is not in the checkout"));
+            }
+        }
         let site = Site::of(repo);
         std::fs::create_dir_all(&site.notes).or_cannot("create", &site.notes)?;
         let exclude = vec![(repo.common_dir.join("info/exclude"), Protection::Restored)];

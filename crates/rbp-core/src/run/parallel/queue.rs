@@ -5,7 +5,7 @@ use crate::checkout::{AGENT_REFLOG_ACTION, Pin, Taken};
 use crate::error::Result;
 use crate::event::{Event, RunEnd};
 use crate::gate::Reason;
-use crate::git::{Change, Oid};
+use crate::git::{Change, Head, Oid};
 use crate::run::claiming::Held;
 use crate::run::drive::Outcome;
 use crate::run::journal::{Entry, Job, Turned};
@@ -119,7 +119,7 @@ impl Pool<'_, '_> {
         let install = session.installer(&changes);
         session.take(job, &mut held, Some(Taken::Clean(changes)))?;
         if let Some(command) = &install {
-            session.install(command)?;
+            session.install(job.id(), command)?;
             held.work = session.checkout.snapshot()?;
         }
         let outcome = session.decide(job, &mut held, &arrival.turned, arrival.had_turn)?;
@@ -131,7 +131,7 @@ impl Pool<'_, '_> {
             return Ok(outcome);
         }
         session.shelve(job.id(), &held.claim, &held.work)?;
-        install.map_or(Ok(()), |command| session.install(&command))?;
+        install.map_or(Ok(()), |command| session.install(job.id(), &command))?;
         Ok(outcome)
     }
 
@@ -179,22 +179,32 @@ impl Pool<'_, '_> {
             return Ok(());
         }
         (self.seen, self.session.fresh) = (None, None);
-        let branch = now.branch.as_deref().filter(|_| now.branch == self.head.branch);
-        let why = branch.map(|name| repo.last_move_of(name)).transpose()?.flatten();
-        // `git update-ref` gives no reason, and no everyday command does without one.
-        let by_agent =
-            why.is_some_and(|why| why.is_empty() || why.starts_with(AGENT_REFLOG_ACTION));
-        match &now.commit {
-            Some(commit) if by_agent => {
-                let kept = self.session.checkout.save("agent-commits", commit)?;
-                repo.move_head(&self.head)?;
-                repo.align_index(commit)?;
-                self.session.warn(format!(
-                    "only the gate moves your branch, so an agent's commit was taken off it and kept as {kept}"
-                ));
-            }
-            _ => self.head = now,
+        self.head = self.before_agents_moves(&now)?;
+        if let Some(commit) = now.commit.as_ref().filter(|_| self.head != now) {
+            let kept = self.session.checkout.save("agent-commits", commit)?;
+            repo.move_head(&self.head)?;
+            repo.align_index(commit)?;
+            self.session.warn(format!(
+                "only the gate moves your branch, so an agent's commit was taken off it and kept as {kept}"
+            ));
         }
         Ok(())
+    }
+
+    /// Goes back through the branch's reflog to the last move that was no agent's.
+    fn before_agents_moves(&self, now: &Head) -> Result<Head> {
+        let (repo, mut head) = (&self.site.repo, now.clone());
+        let Some(branch) = now.branch.as_ref().filter(|_| now.branch == self.head.branch) else {
+            return Ok(head);
+        };
+        // `git update-ref` gives no reason, and no everyday command does without one.
+        let by_agent = |why: String| why.is_empty() || why.starts_with(AGENT_REFLOG_ACTION);
+        let (entry, mut back) = (|back: usize| format!("{branch}@{{{back}}}"), 0);
+        while head != self.head && repo.last_move_of(&entry(back))?.is_some_and(by_agent) {
+            back += 1;
+            let Some(commit) = repo.resolve(&entry(back))? else { return Ok(self.head.clone()) };
+            (head.tree, head.commit) = (repo.tree_of(Some(&commit))?, Some(commit));
+        }
+        Ok(head)
     }
 }

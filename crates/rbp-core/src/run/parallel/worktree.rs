@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::checkout::{self, Checkout, GuardedFile, Pin};
 use crate::config::{Workspace, environment};
-use crate::error::Result;
-use crate::git::{Index, Oid, Repo};
+use crate::error::{Error, OrCannot, Result};
+use crate::git::{Change, Index, Oid, Repo};
 use crate::run::session::state_of;
 use crate::suite::{FileKind, Layout};
 use crate::{files, text};
@@ -93,12 +93,14 @@ impl Worktree {
     }
 
     /// Gives it its dependencies and `.env`, unless it has them for these manifests.
+    /// `run` runs a command in it, and says how that failed.
     pub fn furnish(
         &mut self,
         site: &Site,
         checkout: &mut Checkout,
         base: &Oid,
-        (settings, limit): (&Workspace, Duration),
+        settings: &Workspace,
+        run: &dyn Fn(&str) -> Result<Option<String>>,
     ) -> Result<()> {
         if self.is_furnished(checkout, base)? {
             return Ok(());
@@ -110,15 +112,33 @@ impl Worktree {
                 .map(|path| self.repo.top.join(path))
                 .try_for_each(|p| files::remove_folder(&p))?;
         }
-        checkout::furnish(&site.repo, &self.repo, settings, limit)?;
+        self.link(site, settings)?;
+        if let Some(how) = settings.setup.as_deref().map(run).transpose()?.flatten() {
+            return Err(Error::new(format!("workspace.setup {how}")));
+        }
         let furnished = checkout.snapshot()?;
-        let added = checkout.changes(base, &furnished)?.into_iter().filter(|c| c.old.is_none());
-        self.unignored = added.map(|change| change.path).collect();
+        let changes = checkout.changes(base, &furnished)?.into_iter();
+        let (added, edited): (Vec<_>, Vec<_>) = changes.partition(|change| change.old.is_none());
+        // A lock file that the set-up rewrote would pass for the task's work.
+        self.repo.write_files(&edited.iter().map(Change::reversed).collect::<Vec<_>>())?;
+        self.unignored = added.into_iter().map(|change| change.path).collect();
         self.furniture = Index::copy(&self.repo)?.ignored_on_disk()?;
         self.furniture.extend(self.unignored.iter().cloned());
         self.furniture.extend(Some(self.repo.prefix.join("node_modules")).filter(|p| self.has(p)));
         self.furnished = Some(base.clone());
         Ok(())
+    }
+
+    fn link(&self, site: &Site, settings: &Workspace) -> Result<()> {
+        // A folder that holds only ignored files is in no worktree.
+        for path in settings.link.iter().flatten().filter_map(|path| site.repo.repo_path(path)) {
+            let folder = self.repo.top.join(path.parent().unwrap_or(&path));
+            std::fs::create_dir_all(&folder).or_cannot("create", &folder)?;
+        }
+        // Which links are usual depends on whether there is a set-up, but running it is the caller's job.
+        let setup = settings.setup.as_ref().map(|_| ":".into());
+        let links = Workspace { setup, ..settings.clone() };
+        checkout::furnish(&site.repo, &self.repo, &links, Duration::MAX)
     }
 
     /// The paths that a reset must leave.
