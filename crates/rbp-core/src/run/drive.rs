@@ -1,6 +1,7 @@
 //! The driver for one job at a time, in the user's own checkout.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::time::Duration;
 
 use super::claiming::Held;
@@ -12,7 +13,9 @@ use super::{step, summary};
 use crate::error::{Error, Result};
 use crate::event::{Event, RunEnd};
 use crate::gate::{Reason, Role};
+use crate::git::{Change, Oid};
 use crate::process::interrupt;
+use crate::suite::FileKind;
 use crate::tracker::{Bead, Status};
 
 /// What follows from a verdict.
@@ -64,12 +67,12 @@ impl Session<'_> {
             return Ok(Some(end));
         }
         let mut id = self.start(ids, is_leaf)?.id().to_owned();
-        let mut held = self.claim(&self.job(&id))?;
+        let (mut held, mut refused) = (self.claim(&self.job(&id))?, false);
         loop {
             let had_turn = self.job(&id).unjudged.is_some() || turned.is_none();
             let turned = match turned.take() {
                 Some(turned) => turned,
-                None => match self.next_turn(&id, &mut held)? {
+                None => match self.next_turn(&id, &mut held, refused)? {
                     Ok(turned) => turned,
                     Err(end) => return Ok(Some(end)),
                 },
@@ -84,7 +87,7 @@ impl Session<'_> {
             };
             match outcome {
                 Outcome::Over(end) => return Ok(end),
-                Outcome::Again => {}
+                Outcome::Again => refused = true,
                 Outcome::Park(reason) => {
                     self.shelve(&id, &held.claim, &held.work)?;
                     return self.park(&job, &reason).map(|()| None);
@@ -114,7 +117,12 @@ impl Session<'_> {
             return Ok(Outcome::Park(reason));
         }
         let on_concern = if had_turn { OnConcern::Tell } else { OnConcern::Land };
-        match self.judge(job, held, turned, on_concern)? {
+        let untested = held.work.clone();
+        let judged = self.judge(job, held, turned, on_concern)?;
+        if matches!(judged, Judged::Refused(_)) {
+            held.work = self.without_edits_in_the_gate(held, &untested)?;
+        }
+        match judged {
             Judged::Landed(_) => Ok(Outcome::Over(None)),
             Judged::Refused(refusal)
                 if held.brief.role == Role::Plan && !self.has_done_check(job.id()) =>
@@ -125,6 +133,28 @@ impl Session<'_> {
                 Ok(self.refuse(job, held, refusal)?.map_or(Outcome::Again, Outcome::Park))
             }
         }
+    }
+
+    /// What changed in other tracked files while the gate ran may be the user's edit. It is not the
+    /// task's work, so it neither leaves the checkout with that nor lands with the next attempt.
+    fn without_edits_in_the_gate(&self, held: &Held, untested: &Oid) -> Result<Oid> {
+        let (checkout, repo) = (&self.checkout, &self.checkout.repo);
+        if held.work == *untested {
+            return Ok(held.work.clone());
+        }
+        let own = checkout.work_since(&held.claim, untested)?;
+        let own: HashSet<_> = own.iter().map(|change| &change.path).collect();
+        let is_manifest =
+            |path: &Path| self.layout.kind(&repo.project_path(path)) == FileKind::Manifest;
+        // A lock file follows the task's new dependency.
+        let has_dependency = own.iter().any(|path| is_manifest(path));
+        let mut others = checkout.work_since(&held.claim, &held.work)?;
+        others.retain(|Change { path, .. }| {
+            checkout.outputs.contains(path)
+                && !own.contains(path)
+                && !(has_dependency && is_manifest(path))
+        });
+        repo.edit_tree(&held.work, &others.iter().map(Change::reversed).collect::<Vec<_>>())
     }
 
     /// Ends the run after a turn that is not judged, or else says why the turn is to be repeated.
@@ -157,9 +187,14 @@ impl Session<'_> {
     }
 
     /// Calls the agent until a turn counts, waiting out its limits on the way.
-    fn next_turn(&mut self, id: &str, held: &mut Held) -> Result<Result<Turned, RunEnd>> {
+    fn next_turn(
+        &mut self,
+        id: &str,
+        held: &mut Held,
+        refused: bool,
+    ) -> Result<Result<Turned, RunEnd>> {
         let mut why = String::from("a usage limit");
-        let mut waited = self.job(id).tally.attempts > 0;
+        let mut waited = refused || self.job(id).tally.attempts > 0;
         let delay = self.project.settings.execution.iteration_delay.unwrap_or(0);
         if delay > 0 && self.machine.calls > 0 && self.machine.cap(now()).is_none() {
             interrupt::sleep(Duration::from_secs(delay));

@@ -10,6 +10,7 @@ mod commit_text;
 mod completion;
 mod done_check;
 mod drive;
+mod env_files;
 mod forecast;
 mod goal;
 mod journal;

@@ -47,6 +47,8 @@ pub(super) struct Session<'a> {
     /// The refs under which work is shelved.
     pub shelved: BTreeSet<String>,
     pub advice: Vec<String>,
+    /// The ignored `.env` files, once listed.
+    pub env_files: Option<Vec<PathBuf>>,
     lock: Lock,
 }
 
@@ -153,6 +155,7 @@ impl<'a> Session<'a> {
             index_was_clean: false,
             plan_starts: HashMap::new(),
             advice: Vec::new(),
+            env_files: None,
             lock,
             project,
             sink,
@@ -180,6 +183,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn close(&mut self, status: RunEnd) -> Result<()> {
+        self.drop_env_copies()?;
         self.record(Entry::RunEnded { status })?;
         self.ledger.anchor()?;
         if self.open.claim.as_ref().is_none_or(|claim| matches!(claim.stage, Stage::Holding(_))) {
@@ -200,6 +204,13 @@ impl<'a> Session<'a> {
 
     pub fn warn(&self, message: String) {
         self.emit(Event::Warning { message });
+    }
+
+    pub fn warn_once(&mut self, message: String) {
+        if !self.advice.contains(&message) {
+            self.advice.push(message.clone());
+            self.warn(message);
+        }
     }
 
     /// Changes these beads, and saves them in one call if anything differs.

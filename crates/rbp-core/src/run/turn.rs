@@ -7,10 +7,10 @@ use std::time::Duration;
 use super::claiming::Held;
 use super::journal::{Entry, Job};
 use super::machine::{AfterTurn, Budget};
-use super::rehearsal::Rehearsal;
+use super::rehearsal::{self, Rehearsal};
 use super::session::{Session, now};
-use crate::agent::{self, Agent, AgentOutcome, Turn};
-use crate::attempt::Confinement;
+use crate::agent::{self, Agent, AgentOutcome, Turn, Usage};
+use crate::attempt::{self, Confinement};
 use crate::checkout::{AGENT_REFLOG_ACTION, Claim, Guard};
 use crate::config::{self, Sandbox};
 use crate::error::{Error, Exit, OrCannot, Result};
@@ -82,6 +82,7 @@ impl Session<'_> {
         budget: Budget,
     ) -> Result<Turn> {
         self.mark_in_progress(&job.ids)?;
+        self.copy_env_files()?;
         let settings = &self.project.settings.agent;
         let (agent, model) = match settings.fallback.filter(|_| fallback) {
             Some(name) => (Agent::Cli(name), None),
@@ -167,12 +168,18 @@ impl Session<'_> {
         brief: &Brief,
         guard: &Guard,
     ) -> Result<(Oid, Vec<String>)> {
-        Rehearsal::withdraw(&self.checkout.repo)?;
         self.checkout.repo.require_space()?;
         if let Some(task) = self.open.claim.as_ref().map(|claim| claim.task.clone()) {
             self.note_conflicts(&task, &self.checkout.unmerged()?)?;
         }
         self.checkout.return_to(&claim.pin)?;
+        // The offer was the last thing written before the turn, and outlives a kill.
+        let offer = self.checkout.repo.scratch().join(rehearsal::FILE_NAME);
+        if let Ok(began) = offer.metadata().and_then(|file| file.modified()) {
+            let remarks = attempt::open_new_repositories(&self.checkout.repo, began)?;
+            remarks.into_iter().for_each(|remark| self.warn(remark));
+        }
+        Rehearsal::withdraw(&self.checkout.repo)?;
         let breaches = guard.enforce(&self.checkout, &claim.pin.head.tree)?;
         let repo = self.checkout.repo.clone();
         let named = |path: &Path| brief.spells(&repo.project_path(path));
@@ -272,6 +279,7 @@ impl Session<'_> {
                 .flatten()
                 .for_each(|text| *text = event::redact(text));
             turned = Some(judged.clone());
+            self.warn_of_blind_caps(turn, &outcome.usage);
         }
         let (usage, seconds) = (outcome.usage, outcome.millis.div_ceil(1000));
         self.record(Entry::TurnEnded { task: task.clone(), work, usage, seconds, turn: turned })?;
@@ -288,7 +296,22 @@ impl Session<'_> {
             self.board.update(bead);
         }
         self.emit(Event::TurnEnd { iteration, task_id: task, learned, usage, seconds });
+        self.copy_env_files()?;
         Ok(after)
+    }
+
+    /// A person who has set a cap must not believe in one that counts nothing.
+    fn warn_of_blind_caps(&mut self, turn: &Turn, usage: &Usage) {
+        let caps = [
+            ("cost", turn.max_cost_usd.is_some() && usage.cost_usd.is_none()),
+            ("tokens", turn.max_tokens.is_some() && usage.tokens() == 0),
+        ];
+        for (what, _) in caps.into_iter().filter(|(_, is_blind)| *is_blind) {
+            self.warn_once(format!(
+                "a turn reported no {what}, so the cap on {what} does not count it; \
+                 --max-time and --max-iterations hold for any agent"
+            ));
+        }
     }
 }
 

@@ -85,3 +85,16 @@ fn a_conflict_with_the_users_uncommitted_edit_goes_to_the_agent() {
     crew.work(&["--jobs", "2"]).exits(0);
     assert_eq!(crew.read("list"), "0 a user\n");
 }
+
+#[test]
+fn a_file_that_a_merge_moved_out_of_a_folders_way_is_an_unresolved_conflict() {
+    let agent = r#"chore; case $KEY$TURN in
+        a1) meet 2; echo file > thing ;;
+        b1) until_true "landed thing"; mkdir thing; echo inside > thing/x ;;
+        b3) mv thing~* thing/file ;;
+    esac"#;
+    let crew = Crew::new(&["a", "b"], agent);
+    crew.work(&["--jobs", "2"]).exits(0);
+    assert_eq!(crew.git(&["ls-files", "thing*"]), "thing/file\nthing/x");
+    crew.assert_green_and_tidy();
+}

@@ -95,3 +95,16 @@ fn each_agent_can_rehearse_in_its_own_worktree() {
     assert!(crew.out("a.verdict").contains("red-green"));
     crew.assert_green_and_tidy();
 }
+
+#[test]
+fn taking_an_agents_commit_off_the_branch_leaves_the_users_commit_below_it() {
+    let agent = r#"until_true "landed mine"; chore
+        git update-ref refs/heads/main $(git commit-tree -p main -m Agent main^{tree})"#;
+    let crew = Crew::new(&["a"], agent);
+    let run = crew.start(&["--jobs", "2"]);
+    rbp_testkit::eventually("the turn has begun", || crew.turns("a") == 1);
+    crew.commit("mine", "");
+    run.finish().exits(0).says("taken off");
+    assert_eq!(crew.git(&["log", "--format=%s", "HEAD~2"]), "mine\nStart");
+    crew.assert_green_and_tidy();
+}

@@ -133,3 +133,23 @@ fn a_launcher_that_cannot_work_stops_the_run_with_the_reason() {
     crew.work(&["--remote-tests"]).exits(2).says("--remote COMMAND");
     assert_eq!((crew.turns("a"), &crew.task("a")["status"]), (0, &"open".into()));
 }
+
+#[test]
+fn an_outage_after_a_worker_has_answered_is_waited_out() {
+    let launcher = r#"[ $JOB = 1 ] || { echo "no route to host" >&2; exit 255; }; worker"#;
+    let crew = with_launcher(&["a", "b a"], "chore", launcher);
+    let run = crew.start(&["--remote", "launch", "--max-attempts", "1"]);
+    let is_waiting = || crew.read(".git/rbp/events.jsonl").contains("RBP:Waiting");
+    eventually("the fifth job is lost", || crew.out("jobs").lines().count() >= 5);
+    eventually("the loop waits", is_waiting);
+    crew.run("ralph-loop", &["--cancel"]).exits(0);
+    run.finish().exits(143).says("no route to host");
+    assert_eq!(crew.task("b")["attempts"], 0);
+}
+
+#[test]
+fn the_files_of_a_repository_that_the_agent_makes_on_the_worker_come_back() {
+    let crew = with_launcher(&["a"], "chore; git init -q src", "worker");
+    crew.work(&REMOTE).exits(0);
+    assert_eq!(crew.git(&["ls-files", "src"]), "src/a");
+}

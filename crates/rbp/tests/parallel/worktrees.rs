@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use rbp_testkit::is_running;
+use rbp_testkit::{eventually, is_running};
 
 use crate::support::Crew;
 
@@ -141,4 +141,50 @@ fn leaked_worktrees_block_no_run_and_the_users_own_are_left_alone() {
     crew.work(&["--jobs", "2"]).exits(0);
     crew.git(&["worktree", "remove", "../mine"]);
     crew.assert_green_and_tidy();
+}
+
+#[test]
+fn what_setup_rewrites_is_not_the_tasks_work() {
+    let crew = Crew::new(&["a"], "true");
+    crew.commit("deps.lock", "1\n");
+    crew.configure("workspace:\n  setup: echo 2 > deps.lock\n");
+    crew.work(&["--jobs", "2", "--max-attempts", "1"]).exits(3).says("Nothing changed");
+    crew.assert_green_and_tidy();
+}
+
+#[test]
+fn a_killed_loop_leaves_no_setup_running() {
+    let crew = Crew::new(&["a"], "chore");
+    crew.configure("workspace:\n  setup: echo $$ > \"$OUT/setup.pid\"; exec sleep 600\n");
+    let run = crew.start(&["--jobs", "2"]);
+    let setup = crew.lingering("setup");
+    drop(run);
+    eventually("the set-up is gone", || !is_running(&setup));
+}
+
+#[test]
+fn a_link_may_lie_in_an_ignored_folder_and_one_to_nothing_is_named() {
+    let crew = Crew::new(&["a"], r#"cp data/large/x "$OUT"; chore"#);
+    crew.commit(".gitignore", "report.xml\ndata/\n");
+    crew.write("data/large/x", "x\n");
+    crew.configure("workspace:\n  link: [data/large, tpyo]\n");
+    crew.work(&["--jobs", "2"]).exits(0).says("workspace.link names tpyo");
+    assert_eq!(crew.out("x"), "x\n");
+}
+
+#[test]
+fn the_files_of_a_repository_that_the_agent_makes_in_its_worktree_land() {
+    let crew = Crew::new(&["a"], "chore; git init -q src");
+    crew.work(&["--jobs", "2"]).exits(0);
+    assert_eq!(crew.git(&["ls-files", "src"]), "src/a");
+    crew.assert_green_and_tidy();
+}
+
+#[test]
+fn an_edit_that_the_user_makes_while_refused_work_is_tested_stays() {
+    let crew = Crew::new(&["a"], "chore; echo false > tests/a.sh");
+    crew.commit("notes", "");
+    crew.commit("tests/first.sh", "[ ! -d src ] || echo mine > notes");
+    crew.work(&["--jobs", "2", "--max-attempts", "1"]).exits(3);
+    assert_eq!(crew.read("notes"), "mine\n");
 }

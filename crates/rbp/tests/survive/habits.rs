@@ -257,3 +257,47 @@ fn files_with_odd_names_are_parked_and_land_like_any_other() {
     names.retain(|name| night.read(name) != *name);
     assert_eq!(names, [""; 0]);
 }
+
+#[test]
+fn a_file_may_become_a_folder_and_a_folder_a_file_or_a_link() {
+    let night = Night::of(&["a"]);
+    night
+        .sh("mkdir two three; touch one two/x three/x; git add one two three; git commit -qm More")
+        .exits(0);
+    let agent =
+        "work; rm -r one two three; mkdir -p one/deep; touch one/deep/x two; ln -s one/deep three";
+    night.work(agent, &[]).exits(0);
+    assert_eq!(night.git(&["ls-files", "one", "two", "three"]), "one/deep/x\nthree\ntwo");
+    assert_eq!(night.uncommitted(), "## main");
+}
+
+#[test]
+fn a_repository_that_the_agent_makes_lands_as_files_and_a_clone_or_the_users_own_stays() {
+    let night = Night::of(&["a"]);
+    night.sh("git init -q mine; touch mine/x; sleep 0.1").exits(0);
+    let agent = "work; git init -q src; git clone -q . clone; mv mine moved";
+    night.work(agent, &[]).exits(0).says("src/.git hid its files").says("clone is a clone");
+    assert_eq!(night.landed("a"), "src/a tests/a.sh");
+    assert!(night.has("moved/.git") && night.has("clone/.git"));
+}
+
+#[test]
+fn the_text_of_an_env_file_that_the_agent_overwrites_is_kept_even_through_a_kill() {
+    let night = Night::of(&["a", "b"]);
+    night.write(".env", "KEY=mine\n");
+    night.work("work; echo MORE=1 >> .env", &["1"]).exits(1);
+    night.work("echo KEY= > .env; die", &[]).exits(137);
+    night.work("work", &[]).exits(0).says(".env lost lines");
+    assert_eq!(night.sh("cat .git/rbp-env/*/.env").stdout, "KEY=mine\nMORE=1\n");
+}
+
+#[test]
+fn an_edit_during_a_refused_test_run_lands_with_no_later_attempt_and_outlasts_parking() {
+    for (second, exit) in [("right", 0), ("worse", 3)] {
+        let night = Night::of(&["a"]);
+        night.note("in-tests", "[ -d src ] && once edit && echo mine >> notes.txt");
+        let agent = format!("if once turn; then work wrong; else work {second}; fi");
+        night.work(&agent, &["--max-attempts", "2"]).exits(exit);
+        assert_eq!(night.uncommitted(), "## main\n M notes.txt");
+    }
+}

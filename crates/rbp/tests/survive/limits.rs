@@ -129,3 +129,10 @@ fn the_notifier_gets_only_what_needs_a_person() {
     let notified = night.noted("notified");
     assert_eq!(notified.lines().map(kind).collect::<Vec<_>>(), ["RBP:TaskParked", "RBP:LoopEnd"]);
 }
+
+#[test]
+fn a_cap_that_the_agent_reports_nothing_for_is_warned_of_once() {
+    let done = Night::of(&["a", "b"]).work("work", &["--max-cost", "1"]).exits(0);
+    let warnings = done.events("RBP:Warning");
+    assert!(warnings.len() == 1 && warnings[0].to_string().contains("reported no cost"));
+}

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::{Cargo, Note};
 use crate::agent::{AgentOutcome, Turn};
 use crate::attempt::wire::{self, Answer, Reply, Request, VERSION};
-use crate::attempt::{Worker, wait_for_workers};
+use crate::attempt::{Worker, open_new_repositories, output, wait_for_workers};
 use crate::checkout::{self, Checkout};
 use crate::config::{Workspace, environment};
 use crate::error::{Error, OrCannot, Result};
@@ -138,11 +138,17 @@ impl<'a> Host<'a> {
         checkout.hold_ignore_rules(Some(&before));
         let log = repo.scratch().join("agent.log");
         files::remove_if_present(&log)?;
+        // By the file system's clock, which is coarser than ours.
+        let began = output::open_to_append(&log)?
+            .metadata()
+            .and_then(|file| file.modified())
+            .or_cannot("read", &log)?;
         let outcome = self.worker.turn(&repo.root(), &turn, &request.confine, &log, show)?;
 
         repo.worktree(&repo.top, &repo.git_dir)?
             .ok_or_else(|| Error::new("the agent removed its worktree"))?;
         checkout.undo_swap()?;
+        open_new_repositories(repo, began)?.iter().for_each(|remark| show(remark));
         let after = checkout.snapshot()?;
         let changes = repo.diff(&before, &after)?;
         let commit = || {
