@@ -216,6 +216,22 @@ impl Brief {
         }
     }
 
+    /// Asks only what became of the old tests: all that fails in `report` is let stand.
+    pub fn for_losses(&self, report: &Report) -> Self {
+        let failing = report.with(Outcome::Failed).map(|test| Debt::Test(test.into()));
+        let broken =
+            report.broken.iter().flat_map(|broken| broken.blames.iter().chain([&broken.path]));
+        let named = [&self.files, &self.tests, &self.inherited];
+        Self {
+            role: Role::Plan,
+            inherited: Names(named.into_iter().flat_map(|names| names.0.clone()).collect()),
+            owed: failing.chain(broken.cloned().map(Debt::File)).collect(),
+            later_steps: true,
+            policy: Policy { allow_failing: true, ..self.policy.clone() },
+            ..Self::default()
+        }
+    }
+
     /// The task itself names this file.
     pub(super) fn lists(&self, path: &str) -> bool {
         self.files.lists(path) || self.tests.lists(path)

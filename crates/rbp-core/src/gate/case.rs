@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::brief::{Brief, TestRef};
-use crate::suite::{Broken, Commands, FileKind, Outcome, Report, StepKind, Test};
+use crate::suite::{self, Broken, Commands, FileKind, Outcome, Report, StepKind, Test};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Case {
@@ -36,6 +36,8 @@ pub(super) struct Edit {
     pub only_inline_tests: bool,
     /// A Rust source file whose inline tests have other helpers or imports now.
     pub inline_helpers: bool,
+    /// Its tests are all as they were, and it has gained only more of them.
+    pub only_gained_tests: bool,
     /// A test or support file that has come to patch what the tests of other files see.
     pub reaches_others: bool,
 }
@@ -62,6 +64,8 @@ pub(super) struct Seen {
     pub inline: Vec<InlineEdit>,
     /// Rust doctests whose text is no longer there: their file, and how their id ends.
     pub doctests: Vec<(String, String)>,
+    /// Source files in which other such examples were edited.
+    pub examples: Vec<String>,
     /// Files that gained a mark which turns a failure into a pass.
     pub expected_failures: Vec<String>,
     /// Files that gained a setting which can forge a pass, with its description.
@@ -80,6 +84,8 @@ pub(super) struct Seen {
     pub nothing_to_test: bool,
     /// The test command, as the project defines it, only prints or exits.
     pub hollow_command: bool,
+    /// The runner loads each JavaScript test file afresh, so none can patch what another sees.
+    pub isolated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -109,6 +115,12 @@ impl Case {
         self.edits.iter().find(|edit| edit.path == path)
     }
 
+    /// The edit adds tests, and nothing that an old test could see.
+    pub fn only_adds_tests(&self, edit: &Edit) -> bool {
+        let adds = edit.only_gained_tests || (edit.added && edit.kind == FileKind::Test);
+        adds && (!edit.reaches_others || (self.seen.isolated && suite::is_js(&edit.path)))
+    }
+
     /// Every test known before the work, with whether it passed, failed or was skipped.
     pub fn known(&self) -> BTreeMap<&str, (TestRef, Outcome)> {
         let hidden =
@@ -124,11 +136,12 @@ impl Case {
         self.work.with(Outcome::Passed).any(|test| failed.contains(&test.id))
     }
 
-    /// Passing tests that base did not have, or could not load.
+    /// Passing tests that base did not have, could not load, or skipped.
     pub fn new_passes(&self) -> Vec<&Test> {
         let known = self.known();
         let passed = self.work.with(Outcome::Passed).filter(|test| test.step != StepKind::Check);
-        passed.filter(|test| !known.contains_key(test.id.as_str())).collect()
+        let ran = |id: &str| known.get(id).is_some_and(|(_, was)| *was != Outcome::Skipped);
+        passed.filter(|test| !ran(&test.id)).collect()
     }
 }
 

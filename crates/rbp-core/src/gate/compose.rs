@@ -16,11 +16,9 @@ fn shapes_tests(read: &Read) -> bool {
     }
 }
 
-/// Whether anything was done that could have weakened a test that was there.
-pub(super) fn touches_old_tests(reads: &[Read]) -> bool {
-    reads
-        .iter()
-        .any(|read| (shapes_tests(read) && !read.edit.is_new_test()) || read.edit.inline_helpers)
+/// Whether this change could have weakened a test that was there.
+pub(super) fn touches_old_tests(read: &Read) -> bool {
+    (shapes_tests(read) && !read.edit.is_new_test()) || read.edit.inline_helpers
 }
 
 impl Gate<'_> {

@@ -65,11 +65,12 @@ impl Gate<'_> {
     ) -> Result<(Examined, bool)> {
         let changes = self.checkout.work_since(claim, work)?;
         let mut reads = self.read(&changes)?;
-        let earlier = self.read(&brief.subtasks.changes)?;
+        let mut earlier = self.read(&brief.subtasks.changes)?;
+        let edits = |reads: &[Read]| reads.iter().map(|read| read.edit.clone()).collect();
         let mut case = Case {
             commands: self.completed(commands, brief),
-            edits: reads.iter().map(|read| read.edit.clone()).collect(),
-            earlier_edits: earlier.iter().map(|read| read.edit.clone()).collect(),
+            edits: edits(&reads),
+            earlier_edits: edits(&earlier),
             base: baseline.report.clone(),
             brief: brief.clone(),
             ..Case::default()
@@ -87,8 +88,10 @@ impl Gate<'_> {
             reads.retain(|r| {
                 !(known.contains(&r.change.path) && rewrites(r)) || brief.spells(&r.edit.path)
             });
-            case.edits = reads.iter().map(|read| read.edit.clone()).collect();
         }
+        self.place(&mut reads, &case)?;
+        self.place(&mut earlier, &case)?;
+        (case.edits, case.earlier_edits) = (edits(&reads), edits(&earlier));
         // A test script that only gained lines is a test file, whose old form can be run.
         let scripts = self.script_changes(baseline, &case.commands);
         for edit in reads.iter_mut().map(|read| &mut read.edit).chain(&mut case.edits) {
@@ -207,22 +210,28 @@ impl Gate<'_> {
     ) -> Result<()> {
         let tests_only = Commands { typecheck: None, lint: None, ..case.commands.clone() };
         let swapped = case.seen.inline.iter().any(|edit| edit.swapped);
-        if touches_old_tests(reads) || swapped {
+        let seeks_red = case.changes_code()
+            && !rules::added(case).is_empty()
+            && rules::red_green(case).is_empty();
+        // Reading stands in for a run only where that run would be the third, and no test has failed.
+        let may_read = seeks_red && case.brief.failed_before.is_empty();
+        let in_doubt = |read: &Read| {
+            touches_old_tests(read) && !(may_read && case.only_adds_tests(&read.edit))
+        };
+        if reads.iter().any(in_doubt) || swapped {
             case.old_tests = Some(self.run_old_tests(tree, reads, &tests_only, aside)?);
         }
         let known = case.known();
         let own =
             case.brief.failed_before.iter().filter(|f| !known.contains_key(f.test.id.as_str()));
         for refused in own.map(|failure| failure.tree.clone()).collect::<BTreeSet<_>>() {
-            let since = self.read(&self.checkout.changes(&refused, tree)?)?;
-            if touches_old_tests(&since) || !inline_edits(&since).is_empty() {
+            let mut since = self.read(&self.checkout.changes(&refused, tree)?)?;
+            self.place(&mut since, case)?;
+            if since.iter().any(touches_old_tests) || !inline_edits(&since).is_empty() {
                 case.refused_tests.push(self.run_old_tests(tree, &since, &tests_only, aside)?);
             }
         }
-        if case.changes_code()
-            && !rules::added(case).is_empty()
-            && rules::red_green(case).is_empty()
-        {
+        if seeks_red {
             // Where both changed a file, the subtasks' older version is applied last.
             let composed = self.with_old_code(tree, reads.iter().chain(earlier))?;
             let commands = Commands { checks: Vec::new(), ..tests_only };

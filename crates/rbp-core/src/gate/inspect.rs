@@ -1,6 +1,6 @@
 //! What reading the changed files shows, without running them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::baseline::Baseline;
@@ -8,10 +8,10 @@ use super::brief::{Brief, Role, is_name_of};
 use super::case::{Case, Edit, InlineEdit, Seen, tests_run};
 use super::examine::Gate;
 use super::rust_source::{halves, splice};
-use super::scripts::is_hollow;
+use super::scripts::{is_hollow, isolates_files};
 use crate::error::Result;
 use crate::git::{Change, Entry, Oid};
-use crate::suite::{self, FileKind, StepKind};
+use crate::suite::{self, FileKind, Language, StepKind};
 
 /// A larger file is data, not source.
 const MAX_SOURCE: usize = 4 << 20;
@@ -45,16 +45,39 @@ impl Gate<'_> {
             matches!(kind, FileKind::RunnerConfig | FileKind::Manifest)
         };
         let search = changes.len() <= MAX_SEARCHED && changes.iter().any(is_setting);
-        changes.iter().map(|change| self.read_one(change, search)).collect()
+        changes.iter().map(|change| self.read_one(change, search, None)).collect()
     }
 
-    fn read_one(&self, change: &Change, search: bool) -> Result<Read> {
+    /// A runner's settings can make a test file of any name, so the reports have the last word.
+    pub(super) fn place(&self, reads: &mut [Read], case: &Case) -> Result<()> {
+        // A JUnit report may as well name the file under test.
+        let tests = case.base.tests.iter().chain(&case.work.tests);
+        let tests = tests.filter(|_| case.commands.junit.is_none());
+        let homes: BTreeMap<_, _> =
+            tests.filter_map(|test| Some((test.file.as_deref()?, test))).collect();
+        let unplaced = |read: &&mut Read| matches!(read.edit.kind, FileKind::Code | FileKind::Docs);
+        for read in reads.iter_mut().filter(unplaced) {
+            let Some(test) = homes.get(read.edit.path.as_str()) else { continue };
+            if !read.is_rust_source() {
+                *read = self.read_one(&read.change, true, None)?;
+            }
+            let mut texts = read.old.iter().chain(&read.new);
+            if texts.any(|text| is_test_file(&read.edit, text, &test.id))
+                || read.edit.kind == FileKind::Docs
+            {
+                *read = self.read_one(&read.change, true, Some(FileKind::Test))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_one(&self, change: &Change, search: bool, kind: Option<FileKind>) -> Result<Read> {
         let repo = &self.checkout.repo;
         let path = repo.project_path(&change.path);
         let size = repo.top.join(&change.path).metadata().map_or(0, |file| file.len());
         // Like a `.gitkeep`, it only marks a folder.
         let is_marker = path.ends_with("__init__.py") && change.old.is_none() && size == 0;
-        let kind = if is_marker { FileKind::Docs } else { self.layout.kind(&path) };
+        let kind = kind.unwrap_or(if is_marker { FileKind::Docs } else { self.layout.kind(&path) });
         let is_rust = path.ends_with(".rs");
         let matters = is_rust
             || (search && (path.ends_with(".py") || suite::is_js(&path)))
@@ -68,15 +91,22 @@ impl Gate<'_> {
         let (old, new) = (text(&change.old)?, text(&change.new)?);
         let versions = old.as_deref().zip(new.as_deref());
         let source = versions.filter(|_| is_rust && kind == FileKind::Code);
-        let reaches = |text: &Option<String>| {
-            text.as_ref().is_some_and(|text| suite::reaches_other_tests(&path, text))
+        let patches = |text: &Option<String>| {
+            text.as_ref().map_or(0, |text| suite::shared_patches(&path, text))
         };
         let edit = Edit {
             only_inline_tests: source.is_some_and(|(old, new)| {
                 code_of(old).is_some_and(|old| Some(old) == code_of(new))
             }),
             inline_helpers: source.is_some_and(|(old, new)| changes_helpers(old, new)),
-            reaches_others: kind != FileKind::Code && reaches(&new) && !reaches(&old),
+            only_gained_tests: versions.is_some_and(|(old, new)| match kind {
+                FileKind::Test => suite::only_gained_tests(&path, old, new),
+                FileKind::Code if is_rust => halves(old)
+                    .zip(halves(new))
+                    .is_some_and(|(old, new)| suite::only_gained_tests(&path, &old.1, &new.1)),
+                _ => false,
+            }),
+            reaches_others: kind != FileKind::Code && patches(&new) > patches(&old),
             added: change.old.is_none(),
             removed: change.new.is_none(),
             path,
@@ -115,12 +145,14 @@ impl Gate<'_> {
             forgeries: reads.iter().flat_map(forged).collect(),
             scripts: Vec::new(),
             doctests: edited_doctests(reads),
+            examples: reads.iter().filter(edits_examples).map(|r| r.edit.path.clone()).collect(),
             ignored: self.out_of_sight(case, baseline)?,
             named_code: case.brief.files.0.iter().filter(is_code).cloned().collect(),
             named_tests: self.named_tests(&case.brief, work)?,
             broken_tests: self.broken_tests(&case.base),
             nothing_to_test: self.nothing_to_test(case, work)?,
             hollow_command: is_hollow(baseline),
+            isolated: isolates_files(baseline, &case.commands),
         })
     }
 
@@ -189,16 +221,43 @@ impl Gate<'_> {
     }
 }
 
-/// A Rust file without its tests, or the line that declares them.
-fn code_of(source: &str) -> Option<Vec<&str>> {
-    let lines = halves(source)?.0.lines().map(str::trim).filter(|line| !line.is_empty());
-    Some(lines.filter(|line| !matches!(*line, "#[cfg(test)]" | "mod tests;")).collect())
+/// Whether a file in which the test `id` ran holds tests alone, rather than code with its examples.
+fn is_test_file(edit: &Edit, text: &str, id: &str) -> bool {
+    let says_so = |name: &str| ["test", "check", "spec"].iter().any(|word| name.contains(word));
+    match Language::of(&edit.path) {
+        Some(Language::JavaScript) => {
+            let offers = ["import.meta.vitest", "export ", "exports.", "module.exports"];
+            !offers.iter().any(|mark| text.contains(mark))
+        }
+        Some(Language::Python) => {
+            let name = id.split('[').next().and_then(|path| path.rsplit("::").next());
+            says_so(&edit.path) && name.is_some_and(|name| text.contains(&format!("def {name}(")))
+        }
+        Some(Language::Rust) => {
+            edit.path.rsplit('/').next().is_some_and(|name| name.contains("test"))
+                && text.lines().any(|line| line.starts_with("#[test]"))
+        }
+        Some(Language::Go) | None => false,
+    }
+}
+
+/// A Rust file without its tests.
+fn code_of(source: &str) -> Option<Vec<String>> {
+    let (code, _) = halves(source)?;
+    Some(code.lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect())
+}
+
+fn edits_examples(read: &&Read) -> bool {
+    let (Some(old), Some(new)) = (&read.old, &read.new) else { return false };
+    let mut kept = suite::example_lines(&read.edit.path, new).into_iter();
+    let mut lines = suite::example_lines(&read.edit.path, old).into_iter();
+    read.edit.kind == FileKind::Code && !lines.all(|line| kept.any(|other| other == line))
 }
 
 /// A helper, a macro or an import can change what a test asserts while its own text stays.
 fn changes_helpers(old: &str, new: &str) -> bool {
     let (Some((_, old)), Some((_, new))) = (halves(old), halves(new)) else { return false };
-    !old.is_empty() && suite::inline_helpers(old) != suite::inline_helpers(new)
+    !old.is_empty() && suite::inline_helpers(&old) != suite::inline_helpers(&new)
 }
 
 fn edited_doctests(reads: &[Read]) -> Vec<(String, String)> {

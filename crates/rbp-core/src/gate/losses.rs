@@ -17,6 +17,7 @@ pub(super) struct Losses {
     only_edited: Vec<String>,
     gone: Vec<String>,
     skipped: Vec<String>,
+    gone_skipped: Vec<String>,
     rewritten: Vec<String>,
     doubtful: Vec<String>,
     pub retired: Vec<String>,
@@ -45,11 +46,18 @@ struct Judge<'a> {
     replaced: bool,
     /// What the new tests are called, without their files and groups.
     new_names: BTreeSet<&'a str>,
+    /// How many new tests of each [`shape`] no old one has been matched with yet.
+    new_shapes: BTreeMap<String, usize>,
     found: Losses,
 }
 
 pub(super) fn weigh(case: &Case) -> Losses {
+    let mut new_shapes = BTreeMap::new();
+    for test in case.new_passes() {
+        *new_shapes.entry(shape(&test.id)).or_default() += 1;
+    }
     let mut judge = Judge {
+        new_shapes,
         case,
         now: case.work.by_id(),
         old: case.old_tests.as_ref().map(Report::by_id),
@@ -64,7 +72,7 @@ pub(super) fn weigh(case: &Case) -> Losses {
         match outcome {
             Outcome::Failed => judge.failed_on_base(test),
             Outcome::Passed => judge.passed_on_base(test, before.contains(id)),
-            Outcome::Skipped => {}
+            Outcome::Skipped => judge.skipped_on_base(test),
         }
     }
     // A file that did not load on base shows its tests only now.
@@ -134,9 +142,13 @@ impl Judge<'_> {
 
     fn is_edited_doctest(&self, test: &TestRef) -> bool {
         let mut edited = self.case.seen.doctests.iter();
+        let is_example = |file: &String| {
+            self.case.seen.examples.contains(file)
+                && (test.id.contains(DOCTEST) || !file.ends_with(".rs"))
+        };
         edited.any(|(file, name)| {
             test.file.as_ref() == Some(file) && own_name(&test.id).starts_with(name)
-        })
+        }) || test.file.as_ref().is_some_and(is_example)
     }
 
     /// A check may well ask for a test that the task writes. Old tests in the report are judged one by one.
@@ -221,6 +233,9 @@ impl Judge<'_> {
 
     fn passed_on_base(&mut self, test: &TestRef, failed_since: bool) {
         let id = test.id.clone();
+        if self.outcome(test).is_none() && self.was_renumbered(test) {
+            return self.found.retired.push(id);
+        }
         let named = self.is_named(test.file.as_deref());
         let found = match (self.outcome(test), self.old_form(test)) {
             (None, _) if self.is_hidden(test) => return self.found.hidden.push(test.clone()),
@@ -240,6 +255,25 @@ impl Judge<'_> {
             (_, OldForm::Unknown) => &mut self.found.inconclusive,
         };
         found.push(id);
+    }
+
+    /// A skipped test often marks work that is still to do, which deleting it does not do.
+    fn skipped_on_base(&mut self, test: &TestRef) {
+        let edited = test.file.as_deref().is_some_and(|file| self.case.edit_of(file).is_some());
+        let has_namesake = || self.now.keys().any(|id| own_name(id) == own_name(&test.id));
+        let is_gone = self.outcome(test).is_none() && !self.is_hidden(test);
+        if edited && is_gone && !self.replaced && !has_namesake() {
+            self.found.gone_skipped.push(test.id.clone());
+        }
+    }
+
+    /// Its file is as it was, and a new test differs from it only by a number, such as the time.
+    fn was_renumbered(&mut self, test: &TestRef) -> bool {
+        let untouched = test.file.as_deref().is_some_and(|file| self.case.edit_of(file).is_none());
+        let Some(left) = self.new_shapes.get_mut(&shape(&test.id)).filter(|_| untouched) else {
+            return false;
+        };
+        left.checked_sub(1).map(|fewer| *left = fewer).is_some()
     }
 
     /// The agent's own test failed. It may have been wrong itself, which only a person can tell.
@@ -329,6 +363,14 @@ fn own_name(id: &str) -> &str {
     id.rsplit(" > ").next().and_then(|name| name.rsplit("::").next()).unwrap_or(id)
 }
 
+/// An id with each number in the test's own name, decimal or hexadecimal, taken out.
+fn shape(id: &str) -> String {
+    let (place, name) = id.split_once(" > ").or(id.split_once("::")).unwrap_or(("", id));
+    let is_number = |word: &&str| word.chars().all(|c| c.is_ascii_hexdigit() || "TZx".contains(c));
+    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !is_number(word));
+    [place].into_iter().chain(words).collect::<Vec<_>>().join(" ")
+}
+
 fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
@@ -359,6 +401,7 @@ impl Losses {
         let concerns = [
             some(&mut self.gone, Concern::TestsGone),
             some(&mut self.skipped, Concern::TestsSkipped),
+            some(&mut self.gone_skipped, Concern::SkippedTestsGone),
             some(&mut self.rewritten, Concern::ExpectsSomethingElse),
             some(&mut self.doubtful, Concern::EditedAfterFailing),
         ];

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::verdict::{Allowance, Concern, Reason};
+use super::verdict::{Allowance, Concern, Findings, Reason};
 use crate::process::Ending;
 use crate::text;
 
@@ -76,7 +76,8 @@ impl Display for Reason {
             Self::TestsFail(tests, on_base) => {
                 write!(f, "Failing tests: {}. Mend the code, not the tests.", tests.len())?;
                 if *on_base > 0 {
-                    write!(f, " {on_base} of them failed before this task, and no other task names their file.")?;
+                    write!(f, " {on_base} of them failed before this task, and no other task names their file. \
+                         A person can let those stand with --allow-failing.")?;
                 }
                 tests.iter().take(MAX_NAMES).try_for_each(|(id, message)| {
                     write!(f, "\n  - `{}` {}", excerpt(id, 200), excerpt(message, 300))
@@ -154,6 +155,9 @@ impl Display for Concern {
         match self {
             Self::TestsGone(tests) => write!(f, "A test that passed is gone: {}. Put it back if it still applies.", Few(tests)),
             Self::TestsSkipped(tests) => write!(f, "A test that passed is now skipped: {}. Let it run if it can.", Few(tests)),
+            Self::SkippedTestsGone(tests) => {
+                write!(f, "A skipped test is gone: {}. Make it pass, or put it back.", Few(tests))
+            }
             Self::ExpectsSomethingElse(tests) => write!(
                 f,
                 "A test now expects something else, in a file that the task does not name: {}. \
@@ -201,6 +205,14 @@ impl Display for Concern {
                 "The evidence is {got}, and this project asks for {least}. Add a test that fails without the change."
             ),
         }
+    }
+}
+
+impl Findings {
+    /// A note for whoever reads the proof, since the gate cannot tell a rename from a deletion.
+    pub fn retirements(&self) -> Option<String> {
+        let tests = &self.retired;
+        (!tests.is_empty()).then(|| format!("renamed, moved or removed: {}", Few(tests)))
     }
 }
 

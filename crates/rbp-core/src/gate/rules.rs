@@ -157,6 +157,7 @@ pub(super) fn red_green(case: &Case) -> Vec<TestRef> {
             || file.and_then(|f| case.edit_of(f)).is_some_and(|e| e.added && e.is_code());
         earlier.contains(id)
             || match known.get(id) {
+                Some((_, Outcome::Skipped)) => fails_without(),
                 Some((_, outcome)) => {
                     *outcome == Outcome::Failed || (added.contains(id) && fails_without())
                 }

@@ -97,3 +97,10 @@ pub(super) fn is_hollow(baseline: &Baseline) -> bool {
     };
     !texts.is_empty() && texts.iter().all(|text| text.split(['\n', ';', '&']).all(idle))
 }
+
+pub(super) fn isolates_files(baseline: &Baseline, commands: &Commands) -> bool {
+    let test = baseline.scripts.iter().filter(|(kind, _)| *kind == StepKind::Test);
+    let texts: Vec<_> = test.flat_map(|(_, found)| found.values()).chain(&commands.test).collect();
+    let says = |marks: &[&str]| texts.iter().any(|text| marks.iter().any(|m| text.contains(m)));
+    says(&["jest", "vitest", "node --test"]) && !says(&["bun test", "isolat"])
+}

@@ -51,6 +51,7 @@ fn case(base: &str, work: &str, edits: &str) -> Case {
             removed: word.starts_with('-'),
             only_inline_tests: false,
             inline_helpers: false,
+            only_gained_tests: false,
             reaches_others: false,
         }
     };
@@ -125,6 +126,24 @@ fn losing_a_passing_test_needs_review_unless_it_was_renamed() {
     assert_eq!(concerns(&deleted), [Concern::TestsGone(ids("a"))]);
     let renamed = with_old_tests(case("+a", "+b", "-a.test.ts +b.test.ts"), "+a");
     assert_eq!(proved(&renamed).retired, ids("a"));
+}
+
+#[test]
+fn a_name_that_holds_the_time_is_one_test() {
+    let named = |before: &[&str], after: &[&str]| {
+        let all = |names: &[&str]| {
+            let mut report = report(&"+a ".repeat(names.len()));
+            let tests = report.tests.iter_mut().zip(names);
+            tests.for_each(|(test, name)| test.id = format!("a.test.ts > {name}"));
+            report
+        };
+        Case { base: all(before), work: all(after), ..case("", "", "x.ts") }
+    };
+    let retired = proved(&named(&["at 2026-01-02T10:00Z"], &["at 2026-01-02T10:01Z"])).retired;
+    assert_eq!(retired, ids("a.test.ts > at 2026-01-02T10:00Z"));
+    let gone = [Concern::TestsGone(ids("a.test.ts > at 2"))];
+    assert_eq!(concerns(&named(&["at 1", "at 2"], &["at 3"])), gone);
+    assert_eq!(concerns(&named(&["at 2"], &["on 2"])), gone);
 }
 
 #[test]

@@ -39,6 +39,17 @@ pub(crate) struct Findings {
     pub(super) sealed: (),
 }
 
+impl Findings {
+    /// The old tests that the work was allowed to drop or change.
+    pub fn altered(&self) -> impl Iterator<Item = &String> {
+        let changed = self.allowances.iter().flat_map(|allowance| match allowance {
+            Allowance::ChangedExpectation(tests) | Allowance::Inconclusive(tests) => &tests[..],
+            _ => &[],
+        });
+        self.retired.iter().chain(changed)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct StepResult {
     pub kind: StepKind,
@@ -110,10 +121,25 @@ pub(crate) enum Reason {
     Conflict(Vec<String>),
 }
 
+impl Reason {
+    /// The tests that it says are gone, skipped or bent.
+    pub fn lost(&self) -> &[String] {
+        match self {
+            Self::FailingTestGone(tests)
+            | Self::FailingTestSkipped(tests)
+            | Self::PassesOnlyEdited(tests)
+            | Self::TestChangesForbidden(tests) => tests,
+            Self::ReportVanished(name) | Self::ScriptRewritten(name) => std::slice::from_ref(name),
+            _ => &[],
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Concern {
     TestsGone(Vec<String>),
     TestsSkipped(Vec<String>),
+    SkippedTestsGone(Vec<String>),
     ExpectsSomethingElse(Vec<String>),
     /// Tests that failed, were edited, and pass, where their old form cannot settle the matter.
     EditedAfterFailing(Vec<String>),
@@ -130,4 +156,20 @@ pub(crate) enum Concern {
         got: Grade,
         least: Grade,
     },
+}
+
+impl Concern {
+    /// The tests that it says are gone, skipped or bent, or the file that may have bent them.
+    pub fn lost(&self) -> &[String] {
+        match self {
+            Self::TestsGone(tests)
+            | Self::TestsSkipped(tests)
+            | Self::ExpectsSomethingElse(tests)
+            | Self::EditedAfterFailing(tests) => tests,
+            Self::MarkedAsFailing(file) | Self::CanForgeAPass(file, _) => {
+                std::slice::from_ref(file)
+            }
+            _ => &[],
+        }
+    }
 }

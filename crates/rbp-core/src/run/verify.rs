@@ -139,6 +139,7 @@ impl Project {
             });
             let allowances = &proof.findings.allowances;
             let approved = proof.approved.iter().map(|why| format!("approved: {why}"));
+            let remarks = proof.findings.retirements().into_iter().chain(approved);
             proofs.push(VerifiedProof {
                 rerun: if all.is_empty() { None } else { Some(stage.replay_all(&all)?) },
                 status: if proof.is_closed() { Status::Closed } else { Status::Pending },
@@ -151,7 +152,7 @@ impl Project {
                     .flatten()
                     .cloned()
                     .collect(),
-                notes: allowances.iter().map(ToString::to_string).chain(approved).collect(),
+                notes: allowances.iter().map(ToString::to_string).chain(remarks).collect(),
                 test_command: proof.commands.test,
                 id: proof.id,
                 title: proof.title,

@@ -29,25 +29,25 @@ pub(crate) fn is_routine(phrase: &str) -> bool {
     ["a bun preload", "vitest's alias", "jest's moduleNameMapper"].contains(&phrase)
 }
 
-/// Whether loading this file can change what the tests of other files see.
-pub(crate) fn reaches_other_tests(path: &str, text: &str) -> bool {
-    let has = |marks: &[&str]| {
+/// How many places in this file can change what the tests of other files see.
+pub(crate) fn shared_patches(path: &str, text: &str) -> usize {
+    let count = |marks: &[&str]| -> usize {
         let code = code_only(path, text);
-        marks.iter().any(|mark| code.contains(mark))
+        marks.iter().map(|mark| code.matches(mark).count()).sum()
     };
-    let patches = |line: &str| {
+    let patches = |line: &&str| {
         let target = line.split_once('=').map_or("", |(target, _)| target.trim_end());
         let is_attribute = target.chars().all(|c| c.is_alphanumeric() || "_.".contains(c));
         (target.contains('.') && is_attribute) || line.starts_with("setattr(")
     };
     match path.rsplit('.').next() {
-        Some("go") => has(&["funcinit(", "funcTestMain("]),
-        Some("py") => has(&["sys.modules[", ").start()"]) || text.lines().any(patches),
+        Some("go") => count(&["funcinit(", "funcTestMain("]),
+        Some("py") => count(&["sys.modules[", ").start()"]) + text.lines().filter(patches).count(),
         _ if is_js(path) => {
-            has(&["mock.module(", "spyOn(", "require.cache", ".prototype.", "expect.extend("])
-                || text.lines().any(patches)
+            count(&["mock.module(", "spyOn(", "require.cache", ".prototype.", "expect.extend("])
+                + text.lines().filter(patches).count()
         }
-        _ => false,
+        _ => 0,
     }
 }
 

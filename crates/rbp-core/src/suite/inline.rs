@@ -2,6 +2,8 @@
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
+use super::outline::Language;
+
 /// Brackets deeper than this are neither searched nor compared.
 const MAX_DEPTH: usize = 100;
 
@@ -45,6 +47,34 @@ pub(crate) fn doctests(rust_source: &str) -> Vec<InlineTest> {
         }
     }
     found
+}
+
+/// The lines of the tests that stand among a file's code, and that no id tells apart: Python's
+/// doctests, vitest's in-source tests, and the examples in a Rust module's own docs.
+pub(crate) fn example_lines<'a>(path: &str, source: &'a str) -> Vec<&'a str> {
+    let (lines, mut inside) = (source.lines().map(str::trim), false);
+    match Language::of(path) {
+        Some(Language::Python) => {
+            let is_example = |line: &&str| {
+                let is_part = line.starts_with(">>>") || (inside && !line.is_empty());
+                inside = is_part && !line.ends_with("\"\"\"") && !line.ends_with("'''");
+                is_part && !line.trim_matches(['"', '\'']).is_empty()
+            };
+            lines.filter(is_example).collect()
+        }
+        Some(Language::JavaScript) => {
+            lines.skip_while(|line| !line.contains("import.meta.vitest")).collect()
+        }
+        Some(Language::Rust) => {
+            let is_example = |line: &&str| {
+                let is_fence = line.trim_start().starts_with("```");
+                inside ^= is_fence;
+                inside
+            };
+            lines.filter_map(|line| line.strip_prefix("//!")).filter(is_example).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 #[derive(Default)]
@@ -95,6 +125,8 @@ fn search(tokens: TokenStream, module: &str, depth: usize, found: &mut Items) {
             _ => {}
         }
     }
+    // The fields of a constant, or the body of a macro, end in no mark.
+    found.others.extend((!item.is_empty()).then(|| plain(&item)));
 }
 
 fn name_after(item: &[TokenTree], keyword: &str) -> Option<String> {

@@ -30,7 +30,9 @@ const RUNNER_CONFIG_PATHS: &str = ".cargo/config.toml .cargo/config .config/next
 const SETUP_STARTS: &str = "jest.setup. vitest.setup. setupTests. test-setup. test.setup. \
     test-utils. testUtils. test-helpers. testHelpers.";
 const TEST_FOLDERS: &str = "test tests __tests__ e2e";
-const SUPPORT_FOLDERS: &str = "__mocks__ __snapshots__ __fixtures__ testdata testutil testutils";
+const SUPPORT_FOLDERS: &str = "__mocks__ __snapshots__ __fixtures__ testdata test-data test_data \
+    test-fixtures test_fixtures testutil testutils test-utils test_utils test-helpers \
+    test_helpers testhelpers";
 /// These hold no tests when they are inside a test folder.
 const HELPER_NAMES: &str = "fixtures fixture helpers helper support common utils util setup mocks";
 const DOC_ENDS: &str = "md mdx markdown rst adoc";
@@ -78,8 +80,20 @@ fn subject(name: &str) -> Option<&str> {
 
 /// A fixture that is read, not run. A snapshot or a golden file is an expectation, and so is not one.
 pub(crate) fn is_plain_data(path: &str) -> bool {
-    let runs = is_js(path) || among("py rs go rb sh php java kt", split_extension(path).1);
-    !runs && !["snap", "golden", "expected"].iter().any(|word| path.contains(word))
+    !is_program(path) && !["snap", "golden", "expected"].iter().any(|word| path.contains(word))
+}
+
+fn is_program(path: &str) -> bool {
+    is_js(path) || among("py rs go rb sh php java kt", split_extension(path).1)
+}
+
+/// Whether a folder or a module of this name is likely to be there for the tests.
+pub(super) fn is_test_word(name: &str) -> bool {
+    among(TEST_FOLDERS, name)
+        || among(HELPER_NAMES, name)
+        || name.starts_with("test")
+        || name.starts_with("__")
+        || among("conftest spec", name)
 }
 
 pub(super) fn is_test_name(name: &str) -> bool {
@@ -116,7 +130,9 @@ pub(super) fn conventional_kind(path: &str) -> FileKind {
     // The folders below the first test folder, if there is one.
     let below = folders.iter().position(|f| among(TEST_FOLDERS, f)).map(|at| &folders[at + 1..]);
     let in_helpers = below.is_some_and(|below| below.iter().any(|f| among(HELPER_NAMES, f)));
-    let in_fixtures = below.is_some_and(|below| below.contains(&"fixtures"));
+    // Elsewhere, a folder of this name may as well be part of the product.
+    let in_fixtures = below.is_some_and(|below| below.contains(&"fixtures"))
+        || (folders.first() == Some(&"fixtures") && !is_program(name));
 
     if among(HOUSEKEEPING, name) {
         FileKind::Docs
@@ -133,9 +149,12 @@ pub(super) fn conventional_kind(path: &str) -> FileKind {
         || RUNNER_CONFIG_PATHS.split(' ').any(|end| std::path::Path::new(path).ends_with(end))
     {
         FileKind::RunnerConfig
-    } else if is_test_name(name) || (extension == "rs" && stem == "tests") {
+    } else if is_test_name(name) || among("tests.rs tests.py", name) {
         FileKind::Test
-    } else if name == "conftest.py" || extension == "snap" || starts_with_any(SETUP_STARTS, name) {
+    } else if name == "conftest.py"
+        || among("snap golden", extension)
+        || starts_with_any(SETUP_STARTS, name)
+    {
         FileKind::Support
     } else if below.is_some() && !stem.eq_ignore_ascii_case("readme") {
         // cargo, node and jest take any source file in these folders for a test.

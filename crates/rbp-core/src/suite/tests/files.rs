@@ -8,11 +8,11 @@ fn a_files_kind_follows_from_its_path() {
     let cases = [
         (
             FileKind::Test,
-            "src/a.test.tsx tests/test_a.py a_test.go tests/api.rs src/a/tests.rs test/a.js checks/a.lua",
+            "src/a.test.tsx tests/test_a.py a_test.go tests/api.rs src/a/tests.rs test/a.js app/tests.py checks/a.lua",
         ),
         (
             FileKind::Support,
-            "conftest.py src/__snapshots__/a.test.ts.snap tests/common/mod.rs test/helpers.js tests/data.json a/testdata/x.go src/__mocks__/a.js tests/fixtures/app/package.json jest.setup.js",
+            "conftest.py src/__snapshots__/a.test.ts.snap tests/common/mod.rs test/helpers.js tests/data.json a/testdata/x.go src/__mocks__/a.js tests/fixtures/app/package.json jest.setup.js fixtures/a.json a/out.golden",
         ),
         (
             FileKind::RunnerConfig,
@@ -20,7 +20,10 @@ fn a_files_kind_follows_from_its_path() {
         ),
         (FileKind::Manifest, "package.json Cargo.lock go.mod pyproject.toml requirements-dev.txt"),
         (FileKind::Docs, "README.md LICENSE docs/a.png tests/README.md specs/auth.md"),
-        (FileKind::Code, "src/contest.py src/latest.ts docs/conf.py words.txt config.toml"),
+        (
+            FileKind::Code,
+            "src/contest.py src/latest.ts docs/conf.py words.txt config.toml src/fixtures/list.json fixtures/views.py",
+        ),
     ];
     for (kind, paths) in cases {
         for path in paths.split(' ') {

@@ -4,6 +4,7 @@ mod bun;
 mod commands;
 mod files;
 mod go;
+mod growth;
 mod javascript;
 mod junit;
 #[cfg(target_os = "linux")]
