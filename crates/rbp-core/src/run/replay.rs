@@ -1,21 +1,22 @@
 //! Runs a proof again, from its commit and the one that it started from, in a scratch clone.
 
+mod checks;
+
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
+use self::checks::{broken_here, judge_again, lost_here, own_command_fails, run_again};
 use super::session::{self, Progress};
 use super::verify::Replay;
-use crate::checkout::{self, Checkout, Pin};
-use crate::config::Grade;
+use crate::checkout::{self, Checkout};
 use crate::error::{OrCannot, Result};
 use crate::event::Sink;
-use crate::gate::{Allowance, CommandSource, Findings, Gate, Verdict};
-use crate::git::{Oid, Repo};
-use crate::plan_file::PlanInput;
+use crate::gate::Gate;
+use crate::git::{Change, Oid, Repo};
 use crate::process::interrupt;
-use crate::project::{Options, Project};
+use crate::project::Project;
 use crate::proof::{Basis, Proof, Version};
-use crate::suite::{Commands, Layout, Outcome, Report, StepKind};
+use crate::suite::Layout;
 use crate::text;
 use crate::tracker::Board;
 
@@ -29,12 +30,37 @@ pub(super) struct Stage<'a> {
     done: HashMap<String, Replay>,
 }
 
+/// What a proof answers for. Its own word for that is not enough: some proof has to answer for each
+/// change that its commit makes.
+#[derive(Clone, Copy)]
+enum Scope<'a> {
+    Work,
+    /// Another proof in its commit answers for the work.
+    Suite,
+    SuiteAndLosses,
+    /// The same, but each of these proofs may account for a lost test.
+    Squash(&'a [Proof]),
+}
+
 /// The proof that `version` names, as its commit holds it. A squash merge keeps only the last of each.
 fn committed(repo: &Repo, version: &Version) -> Result<Option<Proof>> {
     let path = repo.prefix.join(Proof::path(&version.id));
     let bytes =
         repo.file_at(&version.commit, &path)?.filter(|bytes| Proof::hash(bytes) == version.hash);
     bytes.map(|bytes| Proof::parse(&bytes, &path)).transpose()
+}
+
+/// The proofs that landed in the same commit as `version`, its own among them.
+fn landed_with<'v>(
+    repo: &Repo,
+    version: &Version,
+    versions: &'v [Version],
+) -> Result<Vec<(Proof, &'v Version)>> {
+    let mut proofs = Vec::new();
+    for other in versions.iter().filter(|other| other.commit == version.commit) {
+        proofs.extend(committed(repo, other)?.map(|proof| (proof, other)));
+    }
+    Ok(proofs)
 }
 
 /// The commit holds the work of more than one landing.
@@ -63,16 +89,7 @@ impl<'a> Stage<'a> {
         let mut result = Replay::Fails("no commit holds the proof that its trailer names".into());
         for version in versions.iter().rev() {
             let Some(proof) = committed(self.repo, version)? else { continue };
-            let same = format!(
-                "{} {:?} {:?} {:?} {:?}",
-                version.commit, proof.basis, proof.commands, proof.findings, proof.brief
-            );
-            let same = text::sha256(same);
-            result = match self.done.get(&same) {
-                Some(known) => known.clone(),
-                None => self.replay(&proof, version)?,
-            };
-            self.done.insert(same, result.clone());
+            result = self.replay_once(&proof, version)?;
             if result != Replay::Holds {
                 break;
             }
@@ -80,7 +97,41 @@ impl<'a> Stage<'a> {
         Ok(result)
     }
 
-    fn replay(&mut self, proof: &Proof, version: &Version) -> Result<Replay> {
+    fn replay_once(&mut self, proof: &Proof, version: &Version) -> Result<Replay> {
+        let same = text::sha256(format!(
+            "{} {:?} {:?} {:?} {:?} {:?}",
+            version.commit,
+            proof.basis,
+            proof.commands,
+            proof.findings,
+            proof.brief,
+            (&proof.start, proof.by_hand, proof.local, &proof.approved, &proof.concerns),
+        ));
+        if let Some(known) = self.done.get(&same) {
+            return Ok(known.clone());
+        }
+        let squashed = is_squashed(self.repo, version, self.versions)?;
+        let result = if proof.basis == Basis::Work && !squashed {
+            self.replay(proof, version, Scope::Work)?
+        } else {
+            let together = landed_with(self.repo, version, self.versions)?;
+            match together.iter().find(|(other, _)| other.basis == Basis::Work && !squashed) {
+                Some((lead, its)) => match self.replay_once(lead, its)? {
+                    Replay::Holds => self.replay(proof, version, Scope::Suite)?,
+                    other => other,
+                },
+                None if squashed => {
+                    let all: Vec<_> = together.into_iter().map(|(proof, _)| proof).collect();
+                    self.replay(proof, version, Scope::Squash(&all))?
+                }
+                None => self.replay(proof, version, Scope::SuiteAndLosses)?,
+            }
+        };
+        self.done.insert(same, result.clone());
+        Ok(result)
+    }
+
+    fn replay(&mut self, proof: &Proof, version: &Version, scope: Scope) -> Result<Replay> {
         let (project, settings) = (self.project, &self.project.settings);
         let (folder, bench) = match self.clone.take() {
             Some((folder, bench)) => (folder, Some(bench)),
@@ -123,29 +174,30 @@ impl<'a> Stage<'a> {
             observer: &observer,
             runs: 0,
         };
-        let (failure, report) =
-            if proof.basis == Basis::Work && !is_squashed(self.repo, version, self.versions)? {
-                // After a rebase the work starts from its new parent.
-                let start = proof
-                    .start
-                    .as_ref()
-                    .filter(|start| self.repo.is_ancestor(start, &version.commit) && proof.by_hand);
-                judge_again(
-                    &mut gate,
-                    proof,
-                    &commands,
-                    &self.repo.tree_of(start.or(version.parent.as_ref()))?,
-                )?
-            } else {
-                run_again(&mut gate, proof, &commands)?
-            };
+        let parent = self.repo.tree_of(version.parent.as_ref())?;
+        let mut guessed = false;
+        let (failure, report) = if matches!(scope, Scope::Work) {
+            let base = start_of(gate.checkout, proof, version, &parent)?;
+            guessed = base.is_none();
+            let base = base.map_or_else(|| rebuilt_start(gate.checkout, proof, &parent), Ok)?;
+            judge_again(&mut gate, proof, &commands, &base)?
+        } else {
+            run_again(&mut gate, proof, &commands)?
+        };
         let failure = match failure {
             None => broken_here(&mut gate, proof, &commands, &report, version)?,
             found => found,
         };
-        let doubt = match failure {
-            None if !project.test_command_forced => own_command_fails(&mut gate, proof)?,
-            _ => None,
+        let mut lost = |all| lost_here(&mut gate, proof, all, &commands, &report, &parent);
+        let (failure, doubt) = match (failure, scope) {
+            (None, Scope::SuiteAndLosses) => (lost(std::slice::from_ref(proof))?, None),
+            // A squashed branch may hold a person's own commits too.
+            (None, Scope::Squash(all)) => (None, lost(all)?),
+            (failure, _) => (failure, None),
+        };
+        let doubt = match (&failure, doubt) {
+            (None, None) if !project.test_command_forced => own_command_fails(&mut gate, proof)?,
+            (_, doubt) => doubt,
         };
         self.clone = Some((folder, bench));
         let Some(failure) = failure else {
@@ -159,146 +211,44 @@ impl<'a> Stage<'a> {
             Replay::Inconclusive(format!("{failure} (a program is missing here)"))
         } else if proof.local {
             Replay::Inconclusive(format!("{failure} (the proof was made over uncommitted changes)"))
+        } else if guessed {
+            Replay::Inconclusive(format!("{failure} (the commits of its work were rewritten)"))
         } else {
             Replay::Fails(failure)
         })
     }
 }
 
-fn excused(findings: &Findings) -> BTreeSet<&String> {
-    findings.allowances.iter().filter_map(Allowance::excused).flatten().collect()
-}
-
-/// The gate never excuses a test that the commit itself broke, unless the commit edits that test.
-fn broken_here(
-    gate: &mut Gate,
+/// The tree that the work started from, unless a rebase has parted the person's commits from it.
+fn start_of(
+    checkout: &Checkout,
     proof: &Proof,
-    commands: &Commands,
-    report: &Report,
     version: &Version,
-) -> Result<Option<String>> {
-    if proof.basis == Basis::Work || report.with(Outcome::Failed).next().is_none() {
+    parent: &Oid,
+) -> Result<Option<Oid>> {
+    if !proof.by_hand {
+        return Ok(Some(parent.clone()));
+    }
+    let repo = &checkout.repo;
+    if proof.start.as_ref().is_some_and(|start| !repo.is_ancestor(start, &version.commit)) {
         return Ok(None);
     }
-    let (repo, on_disk) = (gate.checkout.repo.clone(), gate.checkout.snapshot()?);
-    let undone =
-        gate.checkout.changes(&repo.head()?.tree, &repo.tree_of(version.parent.as_ref())?)?;
-    let edited: BTreeSet<_> = undone.iter().map(|change| repo.project_path(&change.path)).collect();
-    let before =
-        gate.baseline(&on_disk, &repo.edit_tree(&on_disk, &undone)?, commands, &[])?.0.report;
-    let passed: BTreeSet<_> = before.with(Outcome::Passed).map(|test| &test.id).collect();
-    let mut suspects: Vec<_> =
-        report.with(Outcome::Failed).filter(|test| passed.contains(&test.id)).collect();
-    suspects.retain(|test| test.file.as_ref().is_some_and(|file| !edited.contains(file)));
-    if !suspects.is_empty() {
-        // A flaky test gets its second chance here too.
-        gate.bench.forget_failures();
-        let again = gate.baseline(&on_disk, &on_disk, commands, &proof.findings.owes)?.0.report;
-        suspects.retain(|test| again.with(Outcome::Failed).any(|other| other.id == test.id));
-    }
-    Ok(suspects
-        .first()
-        .map(|test| format!("`{}` passed before this commit, and fails with it", test.id)))
+    let start = repo.tree_of(proof.start.as_ref())?;
+    let proved: BTreeSet<_> = proof.changes.iter().map(|change| &change.path).collect();
+    let mut since = checkout.changes(&start, &repo.head()?.tree)?;
+    since.retain(|change| Some(repo.project_path(&change.path)) != proof.brief.plan);
+    Ok(since.iter().all(|change| proved.contains(&change.path)).then_some(start))
 }
 
-/// A proof names its own command, which a forger could make `true`. So where the config, the plan or
-/// the manifest at that commit gives another, that one is run too.
-fn own_command_fails(gate: &mut Gate, proof: &Proof) -> Result<Option<String>> {
-    let options = Options { dir: Some(gate.checkout.repo.root()), ..Options::default() };
-    let Ok(project) = Project::open(&options) else { return Ok(None) };
-    let plan = proof
-        .brief
-        .plan
-        .iter()
-        .find_map(|file| project.read_plan(PlanInput::Path(file.into()), None).ok());
-    let plans_own = plan.and_then(|reading| reading.plan.test_command);
-    let own = CommandSource::new(&project).commands(plans_own.as_deref());
-    let is_other = |line: &&String| Some(crate::event::redact(line)) != proof.commands.test;
-    let Some(line) = own.test.as_ref().filter(is_other).filter(|_| proof.is_closed()) else {
-        return Ok(None);
+/// `parent` with the person's commits undone. What the proof's own commit did is never taken on trust.
+fn rebuilt_start(checkout: &Checkout, proof: &Proof, parent: &Oid) -> Result<Oid> {
+    let repo = &checkout.repo;
+    let own = checkout.changes(parent, &repo.head()?.tree)?;
+    let own: BTreeSet<_> = own.iter().map(|change| &change.path).collect();
+    let can_be_undone = |change: &&Change| {
+        !own.contains(&change.path)
+            && change.old.as_ref().is_none_or(|old| repo.blob(&old.oid).is_ok())
     };
-    let commands =
-        Commands { test: own.test.clone(), junit: own.junit.clone(), ..Commands::default() };
-    let used = proof.commands.test.as_deref().unwrap_or("no command");
-    Ok(run_again(gate, proof, &commands)?.0.map(|failure| {
-        format!("the proof was made with `{used}`, but the project's test command is `{line}`, and with that {failure}")
-    }))
-}
-
-/// The whole gate, on the same brief.
-fn judge_again(
-    gate: &mut Gate,
-    proof: &Proof,
-    commands: &Commands,
-    base: &Oid,
-) -> Result<(Option<String>, Report)> {
-    let head = crate::git::Head { tree: base.clone(), ..gate.checkout.repo.head()? };
-    let on_disk = gate.checkout.snapshot()?;
-    // What setup left behind is on both sides.
-    let strays = gate.checkout.changes(&gate.checkout.repo.head()?.tree, &on_disk)?;
-    let base = gate.checkout.repo.edit_tree(base, &strays)?;
-    let claim = gate.checkout.claim(Pin { head, base })?;
-    let (baseline, work) = gate.baseline(&on_disk, &claim.pin.base, commands, &proof.brief.owed)?;
-    let examined = gate.examine(&claim, &work, &proof.brief, commands, &baseline)?;
-    let listed = |items: Vec<String>| Some(items.join(" "));
-    let failure = match examined.verdict {
-        Verdict::Refused(reasons) => listed(reasons.iter().map(ToString::to_string).collect()),
-        Verdict::NeedsReview(_, concerns)
-            if proof.approved.is_none() && (proof.is_closed() || proof.concerns.is_empty()) =>
-        {
-            listed(concerns.iter().map(ToString::to_string).collect())
-        }
-        Verdict::Proved(found) | Verdict::NeedsReview(found, _) => {
-            let claimed = proof.grade();
-            let weaker = found.wait.is_some() || found.grade < Some(claimed);
-            // The brief can excuse a failure, but only what the allowances list is shown to a reader.
-            let (listed, flaky) =
-                (excused(&proof.findings), |a: &&Allowance| matches!(a, Allowance::Flaky(_)));
-            let needed =
-                found.allowances.iter().filter(|a| !flaky(a)).filter_map(Allowance::excused);
-            let unlisted = needed.flatten().find(|name| !listed.contains(name));
-            (proof.is_closed() && claimed != Grade::Approved && weaker)
-                .then(|| format!("the evidence no longer amounts to {claimed}"))
-                .or(unlisted.map(|name| format!("`{name}` fails, and the proof does not say so")))
-        }
-    };
-    Ok((failure, examined.report))
-}
-
-/// The suite alone: nothing may fail but what the proof itself excuses.
-fn run_again(
-    gate: &mut Gate,
-    proof: &Proof,
-    commands: &Commands,
-) -> Result<(Option<String>, Report)> {
-    let tree = gate.checkout.snapshot()?;
-    let report = gate.baseline(&tree, &tree, commands, &proof.findings.owes)?.0.report;
-    let findings = &proof.findings;
-    let excused = excused(findings);
-    let test = report
-        .with(Outcome::Failed)
-        .find(|test| !excused.contains(&test.id))
-        .map(|test| format!("`{}` fails", test.id));
-    let broken = report.broken.iter().find(|b| {
-        !excused.contains(&b.path) && !b.blames.iter().any(|file| excused.contains(file))
-    });
-    let failed_then =
-        |kind: StepKind| findings.steps.iter().any(|step| step.kind == kind && step.exit_code != 0);
-    let may_fail = |kind| {
-        failed_then(kind)
-            && (!excused.is_empty()
-                || findings.counts.passed == 0 && proof.grade() != Grade::ExitCode)
-    };
-    let step = report.steps.iter().find(|step| !step.passed && !may_fail(step.kind));
-    let none_ran = findings.counts.passed > 0 && report.with(Outcome::Passed).next().is_none();
-    let failure = test
-        .or(broken.map(|broken| format!("{} does not load", broken.path)))
-        .or(step.map(|step| format!("`{}` fails", step.command)))
-        .or(report
-            .cut_short
-            .first()
-            .filter(|_| excused.is_empty() && findings.counts.passed > 0)
-            .cloned())
-        .or(none_ran.then(|| "no test ran".to_owned()));
-    Ok((failure, report))
+    let undone: Vec<_> = proof.changes.iter().filter(can_be_undone).map(Change::reversed).collect();
+    repo.edit_tree(parent, &undone)
 }

@@ -30,6 +30,21 @@ fn base_names_where_committed_work_began() {
 }
 
 #[test]
+fn committed_work_replays_after_a_rebase() {
+    // From the first commit, the start stays in the history; from a later one, it is rewritten too.
+    for before in [":", "put notes.txt; git add notes.txt; git commit -qm Notes"] {
+        let shop = Shop::new("junit", "tax; tax_test", ONE_TASK);
+        shop.sh(&format!(
+            "spec-to-beads plan.json; git branch trunk; {before}
+            fix; git commit -qam Mend; close-with-proof task --base HEAD~1
+            git checkout -q trunk; git rm -q tax.sh tests/tax_test.sh; git commit -qm 'Drop the tax'
+            git checkout -q -; git rebase -q trunk; verify-proof task --rerun"
+        ))
+        .exits(0);
+    }
+}
+
+#[test]
 fn with_no_base_it_judges_what_it_can_and_says_so() {
     let shop = Shop::imported();
     shop.sh("close-with-proof task").exits(1).says("Failing tests: 1");

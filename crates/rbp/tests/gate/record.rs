@@ -148,6 +148,35 @@ fn a_forged_proof_cannot_close_over_a_concern() {
 }
 
 #[test]
+fn a_proof_that_rests_on_the_suite_answers_for_its_commits_losses() {
+    for (work, says) in [
+        ("rm $red", "A failing test is gone"),
+        ("put $red true", "passes only in its edited form"),
+        ("fix; rm $green", "A test that passed is gone"),
+    ] {
+        forged(work, json!({"/basis": "suite"})).exits(4).says(says);
+    }
+    forged("fix; mv $green tests/name_test.sh", json!({"/basis": "suite"})).exits(0);
+}
+
+#[test]
+fn a_squashed_branch_replays_unless_it_lost_a_test_that_no_proof_accounts_for() {
+    let tasks = r#"{"key": "task", "title": "Total", "files": ["label.sh"]},
+        {"key": "move", "title": "Move", "depends_on": ["task"]}"#;
+    let shop = Shop::new("junit", "tax; tax_test", tasks);
+    let agent = "if during task; then fix; edit label.sh s/item/thing/; edit $green s/item/thing/
+        else mv $green tests/name_test.sh; fi";
+    shop.execute(agent, &[]).exits(0);
+    shop.sh(
+        r#"said=$(git log -3 --format=%B); git reset -q --soft HEAD~3; git commit -qm "$said""#,
+    )
+    .exits(0);
+    in_a_clone(&shop, "--rerun").exits(0);
+    shop.sh("git rm -q tax.sh tests/tax_test.sh; git commit -q --amend --no-edit").exits(0);
+    in_a_clone(&shop, "move --rerun").exits(1).says("A test that passed is gone");
+}
+
+#[test]
 fn a_forged_proof_that_calls_itself_local_does_not_pass() {
     forged("add $code '# done'", json!({"/local": true})).exits(1).says("unknown");
 }
