@@ -6,7 +6,6 @@
 use std::collections::HashMap;
 
 use super::edges::recorded_parent;
-use super::mapping::UI_LABELS;
 use super::record::Record;
 use super::{Bead, PlanFacts, Ui};
 use crate::plan::{self, Format, Task};
@@ -17,7 +16,6 @@ pub(super) struct Origin {
     known: bool,
     parent: Option<String>,
     role: Role,
-    ui: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +37,7 @@ impl Origin {
             [.., true] => Role::Plan(Format::Bmad),
             _ => Role::Other,
         };
-        Self { known, parent, role, ui: record.has_label(UI_LABELS[1]) }
+        Self { known, parent, role }
     }
 }
 
@@ -65,9 +63,12 @@ pub(super) fn adopt(beads: &mut [(Bead, Origin)]) {
         };
         // Anyone may label a bead `story`; only one with children is a plan.
         make_plan(&mut beads[parent]);
+        if !beads[at].1.known && matches!(beads[at].1.role, Role::Task | Role::Subtask) {
+            doubt_browser_label(&mut beads[at].0);
+        }
         specs[at] = specs[parent];
         let Some(spec) = specs[at].map(|spec| beads[spec].0.id.clone()) else { continue };
-        let (parent_role, parent_ui) = (beads[parent].1.role, beads[parent].1.ui);
+        let parent_role = beads[parent].1.role;
         let (bead, origin) = &mut beads[at];
         let previous = (origin.role == Role::Subtask)
             .then(|| last_subtask.insert(parent, bead.id.clone()))
@@ -78,11 +79,16 @@ pub(super) fn adopt(beads: &mut [(Bead, Origin)]) {
         bead.after.extend(previous.filter(|id| !bead.depends_on.contains(id)));
         if origin.role == Role::Task && parent_role == Role::Task {
             bead.depends_on.splice(0..0, bead.parent.replace(spec));
-            // The label may only have been copied from the task that this one depends on.
-            if parent_ui && !bead.title.contains("[UI]") {
-                bead.facts.ui = bead.facts.ui.min(Ui::Keyword);
-            }
         }
+    }
+}
+
+/// The scripts gave `requires-playwright` for a keyword inside any word, as in "Format", and bd
+/// copies it down. Only what the task itself says may hold it up in a project with no Playwright.
+fn doubt_browser_label(bead: &mut Bead) {
+    let text = format!("{} {}", bead.title, bead.notes).to_lowercase();
+    if !text.contains("[ui]") && !text.contains("playwright") {
+        bead.facts.ui = bead.facts.ui.min(Ui::Keyword);
     }
 }
 

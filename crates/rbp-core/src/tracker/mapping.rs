@@ -12,7 +12,7 @@ use crate::text;
 /// bd refuses a longer title.
 const TITLE_BYTES: usize = 500;
 
-pub(super) const UI_LABELS: [&str; 2] = ["ui", "requires-playwright"];
+const UI_LABELS: [&str; 2] = ["ui", "requires-playwright"];
 
 /// The bead, and whether rbp has ever saved it.
 pub(super) fn read(record: &Record) -> serde_json::Result<(Bead, bool)> {

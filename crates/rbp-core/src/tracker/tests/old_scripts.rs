@@ -67,6 +67,24 @@ fn a_spec_from_the_scripts_is_worked_in_order(kind: Kind) {
 }
 
 #[test]
+fn a_label_that_the_scripts_gave_for_a_keyword_does_not_demand_playwright() {
+    let workspace = Workspace::new(Kind::Embedded);
+    make(
+        &workspace,
+        &[
+            ("Spec", None, "spec,rbp"),
+            ("Format the date", Some(0), "task,ui,requires-playwright"),
+            ("Log in, under Playwright", Some(0), "task,ui,requires-playwright"),
+            ("Story", None, "story"),
+            ("Format the time", Some(3), "subtask,ui,requires-playwright"),
+            ("Labelled by a person", None, "requires-playwright"),
+        ],
+    );
+    let ui = ["rbp-0.8", "rbp-0.9", "rbp-3.11", "rbp-5"].map(|id| workspace.bead(id).facts.ui);
+    assert_eq!(ui, [Ui::Keyword, Ui::Required, Ui::Keyword, Ui::Required]);
+}
+
+#[test]
 fn a_story_is_a_plan_only_if_it_has_children() {
     let workspace = Workspace::new(Kind::Embedded);
     make(
