@@ -25,7 +25,8 @@ pub(crate) fn open_new_repositories(repo: &Repo, since: SystemTime) -> Result<Ve
             remarks.push(format!("{name} is a clone or a submodule, and is no part of the work"));
             continue;
         }
-        let aside = format!("{TEMPORARY_PREFIX}-git-{}", uuid::Uuid::new_v4().simple());
+        let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.6f");
+        let aside = format!("{TEMPORARY_PREFIX}-git-{time}");
         let mut kept = repo.scratch().join(&aside);
         // A worktree may lie on another file system than git's folder.
         if fs::rename(&git, &kept).is_err() {

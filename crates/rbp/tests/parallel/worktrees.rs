@@ -188,3 +188,14 @@ fn an_edit_that_the_user_makes_while_refused_work_is_tested_stays() {
     crew.work(&["--jobs", "2", "--max-attempts", "1"]).exits(3);
     assert_eq!(crew.read("notes"), "mine\n");
 }
+
+#[test]
+fn of_what_changes_during_an_install_only_the_lock_file_lands() {
+    let crew = Crew::new(&["a"], "chore; echo {} > package.json; echo report.xml > .gitignore");
+    crew.commit("notes", "");
+    crew.write(".env", "KEY=1\n");
+    crew.configure("workspace:\n  install: touch yarn.lock draft; echo mine > notes\n");
+    crew.work(&["--jobs", "2"]).exits(0);
+    assert_eq!(crew.git(&["ls-files", "yarn.lock", "draft", ".env"]), "yarn.lock");
+    assert_eq!(crew.git(&["diff", "--name-only", "HEAD"]), "notes");
+}

@@ -2,6 +2,8 @@
 
 use crate::error::Result;
 use crate::git::Change;
+use crate::run::claiming::Held;
+use crate::run::journal::Entry;
 use crate::run::session::Session;
 use crate::suite::{FileKind, RunOptions};
 
@@ -30,6 +32,28 @@ impl Session<'_> {
                 .find_map(|path| BY_LOCK_FILE.iter().find(|(name, _)| *name == path))
                 .map(|(_, command)| (*command).to_owned()),
         }
+    }
+
+    /// Installs for the work in the checkout. What changes meanwhile, other than the task's files
+    /// and lock files, may be the user's edit, and joins base.
+    pub(super) fn install_for(&mut self, task: &str, command: &str, held: &mut Held) -> Result<()> {
+        let own = self.checkout.work_since(&held.claim, &held.work)?;
+        self.install(task, command)?;
+        let installed = self.checkout.snapshot()?;
+        let mut others = self.checkout.changes(&held.work, &installed)?;
+        others.retain(|Change { path, .. }| {
+            self.layout.kind(&self.checkout.repo.project_path(path)) != FileKind::Manifest
+                && own.iter().all(|change| change.path != *path)
+        });
+        held.work = installed;
+        if !others.is_empty() {
+            let (mut pin, staged) = (held.claim.pin.clone(), held.claim.staged.take());
+            pin.base = self.checkout.repo.edit_tree(&pin.base, &others)?;
+            self.record(Entry::Repinned { pin: pin.clone() })?;
+            held.claim = self.checkout.resume(pin)?;
+            (held.claim.staged, held.work) = (staged, self.checkout.snapshot()?);
+        }
+        self.record(Entry::Taken { work: held.work.clone() })
     }
 
     /// A failure is left for the gate to find, since the task's own manifest may be the cause.

@@ -119,8 +119,7 @@ impl Pool<'_, '_> {
         let install = session.installer(&changes);
         session.take(job, &mut held, Some(Taken::Clean(changes)))?;
         if let Some(command) = &install {
-            session.install(job.id(), command)?;
-            held.work = session.checkout.snapshot()?;
+            session.install_for(job.id(), command, &mut held)?;
         }
         let outcome = session.decide(job, &mut held, &arrival.turned, arrival.had_turn)?;
         if let Outcome::Over(_) = outcome {
