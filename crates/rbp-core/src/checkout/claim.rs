@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Checkout;
 use crate::error::Result;
 use crate::files::inode;
-use crate::git::{Change, Entry, Head, Index, Oid};
+use crate::git::{Change, Entry, Head, Index, IndexStamp, Oid};
 
 /// Set for the agent, so that after a kill its commits can be told from the user's.
 pub(crate) const AGENT_REFLOG_ACTION: &str = "rbp-agent";
@@ -97,8 +97,25 @@ impl Checkout {
     }
 
     /// What the user has staged, as a tree.
-    pub fn index_tree(&self) -> Result<Oid> {
-        Index::copy(&self.repo)?.write_tree()
+    pub fn index_tree(&mut self) -> Result<Oid> {
+        if let Some(tree) = self.known_index_tree() {
+            return Ok(tree.clone());
+        }
+        let stamp = self.repo.index_stamp();
+        let tree = Index::copy(&self.repo)?.write_tree()?;
+        self.staged = stamp.map(|stamp| (stamp, tree.clone()));
+        Ok(tree)
+    }
+
+    /// The same, where nobody has touched the index since it was last seen.
+    pub fn known_index_tree(&self) -> Option<&Oid> {
+        let (stamp, tree) = self.staged.as_ref()?;
+        (self.repo.index_stamp() == Some(*stamp)).then_some(tree)
+    }
+
+    /// The index with this stamp holds `tree`, as after a commit of all that was staged.
+    pub fn note_index_tree(&mut self, stamp: IndexStamp, tree: &Oid) {
+        self.staged = Some((stamp, tree.clone()));
     }
 
     pub fn keep_index(&self) -> Result<()> {

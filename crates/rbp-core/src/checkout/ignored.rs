@@ -60,8 +60,8 @@ impl Checkout {
         paths.sort_by(|a, b| (a.iter().count(), a).cmp(&(b.iter().count(), b)));
         paths.truncate(MOST);
         // No tree holds the progress logs either.
-        paths
-            .extend(self.bookkeeping.iter().filter(|path| path.ends_with("progress.txt")).cloned());
+        let is_log = |path: &&PathBuf| path.ends_with("progress.txt") && !path.starts_with(".git");
+        paths.extend(self.bookkeeping.iter().filter(is_log).cloned());
         Ok(paths)
     }
 

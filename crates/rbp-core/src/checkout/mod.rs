@@ -19,7 +19,7 @@ pub(crate) use link::{furnish, own_code_first, own_environment};
 pub(crate) use markers::Markers;
 
 use crate::error::{Error, Result};
-use crate::git::{Change, Index, Oid, Repo};
+use crate::git::{Change, Index, IndexStamp, Oid, Repo};
 
 /// What package managers and compilers leave behind. A young project may not ignore it yet.
 const GENERATED: [&str; 12] = [
@@ -59,6 +59,8 @@ pub(crate) struct Checkout {
     rules: Option<(Oid, bool)>,
     /// The ignored files that are sheltered for each turn, once listed.
     precious: Option<Vec<PathBuf>>,
+    /// What the user's index held, when it had this stamp.
+    staged: Option<(IndexStamp, Oid)>,
     last_diff: RefCell<Option<(Oid, Oid, Vec<Change>)>>,
     /// Paths that a test run has written.
     pub outputs: BTreeSet<PathBuf>,
@@ -84,6 +86,7 @@ impl Checkout {
             bookkeeping,
             rules: None,
             precious: None,
+            staged: None,
             last_diff: RefCell::default(),
             outputs,
         })

@@ -18,37 +18,36 @@ pub(crate) enum Committed {
 }
 
 impl Repo {
-    /// Commits `paths` as they are on disk. Whatever else the user has staged stays staged.
+    /// Commits `paths` as they are on disk. Whatever else the user has staged stays staged;
+    /// `nothing_staged` says that there is no such thing, which saves git a second index.
     pub fn commit_only(
         &self,
         paths: &[PathBuf],
+        nothing_staged: bool,
         message: &str,
         limit: Duration,
     ) -> Result<Committed> {
         await_release(&[self.git_dir.join("index.lock")], Duration::from_secs(30));
         // `--only` takes no path that git has never heard of.
-        let is_file =
-            |path: &&PathBuf| self.top.join(path).symlink_metadata().is_ok_and(|m| !m.is_dir());
+        let there: Vec<_> = paths.iter().filter(|path| !self.is_gone(path)).collect();
         let add = self.git(["update-index", "--add", "--replace", "-z", "--stdin"]);
-        output(add.stdin(join_paths("", paths.iter().filter(is_file))))?;
+        output(add.stdin(join_paths("", &there)))?;
 
+        // Housekeeping would detach, and outlive the run; the user's next commit does it.
+        let mut commit = self.git(["-c", "maintenance.auto=false", "commit", "--quiet"]);
+        if !nothing_staged || there.len() < paths.len() {
+            let list = self.scratch().join("commit-paths");
+            write_anew(&list, &join_paths(":(top,literal)", paths))?;
+            commit =
+                commit.args(["--only", "--pathspec-file-nul", "--pathspec-from-file"]).arg(list);
+        }
         // Git holds its input open until it ends, even if rbp is killed; see `wait_for_commit`.
-        let list = self.commit_list();
-        let message_file = self.scratch().join("message");
-        // Replacing a file makes ext4 write it out at once; making a new one does not.
-        [&list, &message_file]
-            .into_iter()
-            .try_for_each(|file| crate::files::remove_if_present(file))?;
-        crate::files::replace(&list, &join_paths(":(top,literal)", paths))?;
-        let input = File::open(&list).and_then(|file| file.lock().map(|()| file));
-        let input = input.or_cannot("lock", &list)?;
-        fs::write(&message_file, message).or_cannot("write", &message_file)?;
-        let commit = self
-            // Housekeeping would detach, and outlive the run; the user's next commit does it.
-            .git(["-c", "maintenance.auto=false"])
-            .args(["commit", "--quiet", "--only", "--allow-empty", "--cleanup=whitespace"])
-            .args(["--pathspec-from-file=-", "--pathspec-file-nul", "--file"])
-            .arg(message_file)
+        let file = self.commit_message();
+        write_anew(&file, message.as_bytes())?;
+        let input = File::open(&file).and_then(|file| file.lock().map(|()| file));
+        let input = input.or_cannot("lock", &file)?;
+        let commit = commit
+            .args(["--allow-empty", "--cleanup=whitespace", "--file=-"])
             .stdin_file(input)
             .merge_output()
             .interruptible()
@@ -80,18 +79,18 @@ impl Repo {
             || hooks.iter().any(|hook| self.hooks.join(hook).exists())
     }
 
-    fn commit_list(&self) -> PathBuf {
-        self.scratch().join("commit-paths")
+    fn commit_message(&self) -> PathBuf {
+        self.scratch().join("message")
     }
 
     /// Returns once a commit that a killed run had started is over, one way or the other.
     pub fn wait_for_commit(&self, limit: Duration) -> Result<()> {
-        let (list, started) = (self.commit_list(), Instant::now());
-        let Ok(file) = File::open(&list) else { return Ok(()) };
+        let (message, started) = (self.commit_message(), Instant::now());
+        let Ok(file) = File::open(&message) else { return Ok(()) };
         while matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock)) {
             if started.elapsed() > limit {
                 return Err(Error::new("a git commit of an earlier run still waits for its hook")
-                    .help(format!("end the process that has {} open", list.display())));
+                    .help(format!("end the process that has {} open", message.display())));
             }
             interrupt::sleep(Duration::from_millis(20));
             interrupt::check()?;
@@ -175,6 +174,13 @@ impl Repo {
         let reset = ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", "HEAD"];
         output(self.git(reset).stdin(paths)).map(drop)
     }
+}
+
+/// Replacing a file makes ext4 write it out at once; making a new one does not.
+fn write_anew(file: &Path, bytes: &[u8]) -> Result<()> {
+    crate::files::remove_if_present(file)?;
+    let folder = file.parent().unwrap_or(file);
+    fs::create_dir_all(folder).and_then(|()| fs::write(file, bytes)).or_cannot("write", file)
 }
 
 /// The user's editor or prompt may hold a lock for a moment.

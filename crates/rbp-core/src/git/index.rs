@@ -1,7 +1,9 @@
 //! An index of rbp's own, through which it reads and writes files without touching the user's.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::{Change, Oid, Repo, join_paths, output, split_paths};
 use crate::error::{OrCannot, Result};
@@ -11,6 +13,9 @@ pub(crate) struct Index {
     repo: Repo,
     folder: tempfile::TempDir,
 }
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct IndexStamp(u64, u64, SystemTime);
 
 impl Repo {
     /// For this working tree's temporary files. Unlike the ledger, a sandboxed agent may write here.
@@ -26,6 +31,20 @@ impl Repo {
 
     pub fn index_file(&self) -> PathBuf {
         self.git_dir.join("index")
+    }
+
+    /// Changes whenever the user's index does, since git only ever replaces the file.
+    pub fn index_stamp(&self) -> Option<IndexStamp> {
+        let file = self.index_file().metadata().ok()?;
+        Some(IndexStamp(file.ino(), file.len(), file.modified().ok()?))
+    }
+
+    /// Whether git would find no file, link or submodule at `path`.
+    pub(super) fn is_gone(&self, path: &Path) -> bool {
+        let file = self.top.join(path);
+        let mut folders = file.ancestors().skip(1).take_while(|dir| *dir != self.top);
+        folders.any(Path::is_symlink)
+            || !file.symlink_metadata().is_ok_and(|m| !m.is_dir() || file.join(".git").exists())
     }
 
     /// Links the user's index to `to`. Git only ever replaces the file, so the link stays as it was.
@@ -157,13 +176,7 @@ impl Index {
     /// Takes these paths as they are on disk.
     pub fn add(&self, paths: &[PathBuf]) -> Result<()> {
         // Removals go first, since a folder may have become a file or a link.
-        let is_gone = |path: &&PathBuf| {
-            let file = self.repo.top.join(path);
-            let mut folders = file.ancestors().skip(1).take_while(|dir| *dir != self.repo.top);
-            folders.any(Path::is_symlink)
-                || !file.symlink_metadata().is_ok_and(|m| !m.is_dir() || file.join(".git").exists())
-        };
-        let (gone, there): (Vec<_>, Vec<_>) = paths.iter().partition(is_gone);
+        let (gone, there): (Vec<_>, Vec<_>) = paths.iter().partition(|p| self.repo.is_gone(p));
         self.update(&["--force-remove"], &gone)?;
         self.update(&["--add", "--remove", "--replace"], &there)
     }

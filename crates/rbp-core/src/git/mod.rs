@@ -19,7 +19,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use commit::Committed;
-pub(crate) use index::Index;
+pub(crate) use index::{Index, IndexStamp};
 pub(crate) use kept::UNPROVED;
 pub(crate) use patch::Patch;
 pub(crate) use refs::Head;

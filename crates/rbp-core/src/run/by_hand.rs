@@ -199,11 +199,8 @@ impl Session<'_> {
         let claim = self.checkout.claim(Pin { head, base })?;
         let on_disk = self.checkout.snapshot()?;
         let mut held = self.hold_at(job, &claim.pin, &on_disk)?;
-        self.checkout.pin(
-            &claim.pin,
-            &self.checkout.index_tree()?,
-            self.ledger.mark().witness(),
-        )?;
+        let index = self.checkout.index_tree()?;
+        self.checkout.pin(&claim.pin, &index, self.ledger.mark().witness())?;
         (held.claim, held.start, held.brief.base_known) = (claim, start, base_known);
         Ok(held)
     }

@@ -87,11 +87,11 @@ impl Session<'_> {
         self.checkout.require_settled()?;
         self.checkout.hold_ignore_rules(None);
         let is_fresh = self.fresh.is_some();
-        let (mut pin, index_is_head) = match self.fresh.take() {
-            Some(pin) => (pin, self.index_was_clean),
+        let mut pin = match self.fresh.take() {
+            Some(pin) => pin,
             None => {
                 self.checkout.reopen()?;
-                (Pin { head: self.checkout.repo.head()?, base: self.checkout.snapshot()? }, false)
+                Pin { head: self.checkout.repo.head()?, base: self.checkout.snapshot()? }
             }
         };
         // The same files make another tree once the index has the last landing's proofs.
@@ -109,9 +109,7 @@ impl Session<'_> {
         }
         held.claim = self.checkout.claim(pin)?;
         let pin = &held.claim.pin;
-        let index =
-            if index_is_head { pin.head.tree.clone() } else { self.checkout.index_tree()? };
-        self.index_was_clean = index == pin.head.tree;
+        let index = self.checkout.index_tree()?;
         self.checkout.pin(pin, &index, self.ledger.mark().witness())?;
         held.claim.staged = Some(index);
         Ok(held)

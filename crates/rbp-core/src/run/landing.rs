@@ -148,8 +148,12 @@ impl Session<'_> {
 
         let message = self.message(&proofs, &hashes);
         let limit = Duration::from_secs(self.project.settings.verification.timeout);
-        let made = repo.commit_only(&paths.into_iter().collect::<Vec<_>>(), &message, limit);
         let (gated, pin) = (held.work.clone(), held.claim.pin.clone());
+        // A hook may stage more.
+        let alone =
+            self.checkout.known_index_tree() == Some(&pin.head.tree) && !repo.may_run_hooks();
+        let made = repo.commit_only(&paths.into_iter().collect::<Vec<_>>(), alone, &message, limit);
+        let index = repo.index_stamp().filter(|_| alone);
         if repo.may_run_hooks() {
             held.work = self.checkout.snapshot()?;
         }
@@ -172,6 +176,9 @@ impl Session<'_> {
             Err(error) => Err(error),
             Ok(Committed::Made) => match self.as_gated(changes)? {
                 Some((commit, tree)) if !reformatted => {
+                    if let Some(stamp) = index {
+                        self.checkout.note_index_tree(stamp, &tree);
+                    }
                     let head = Head { branch: pin.head.branch, commit: Some(commit), tree };
                     let now = Pin { head: head.clone(), base: held.work.clone() };
                     self.checkout.note_commit(&held.claim, changes, &now)?;

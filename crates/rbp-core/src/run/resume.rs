@@ -65,7 +65,6 @@ impl Session<'_> {
             held.start.clone_from(&head.commit);
         }
         held.claim = self.follow(&held.claim.pin, head)?;
-        self.index_was_clean = false;
         let on_disk = self.checkout.snapshot()?;
         let anew = self.hold_at(job, &held.claim.pin, &on_disk)?;
         (held.baseline, held.work) = (anew.baseline, anew.work);

@@ -40,8 +40,6 @@ pub(super) struct Session<'a> {
     pub machine: Machine,
     /// HEAD and the files right after our own commit, which saves the next claim from asking again.
     pub fresh: Option<Pin>,
-    /// The index held nothing but HEAD at the last claim.
-    pub index_was_clean: bool,
     /// For each plan, the tree that it began from.
     pub plan_starts: HashMap<String, Oid>,
     /// The refs under which work is shelved.
@@ -152,7 +150,6 @@ impl<'a> Session<'a> {
             pending: BTreeMap::new(),
             proof_files: Default::default(),
             fresh: None,
-            index_was_clean: false,
             plan_starts: HashMap::new(),
             advice: Vec::new(),
             env_files: None,

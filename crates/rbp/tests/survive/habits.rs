@@ -189,6 +189,29 @@ fn a_commit_that_the_user_makes_while_the_tests_run_stands() {
 }
 
 #[test]
+fn a_file_that_the_user_stages_while_the_tests_run_stays_staged() {
+    let night = Night::of(&["a", "b", "c"]);
+    night.write("notes.txt", EDITED);
+    let run = night.note("in-tests", "[ -e src/b ] && once held && hold").start("work", &[]);
+    night.await_note("holding");
+    night.git(&["add", "notes.txt"]);
+    night.note("go", "");
+    run.wait().exits(0);
+    assert_eq!([night.landed("b"), night.landed("c")], ["src/b tests/b.sh", "src/c tests/c.sh"]);
+    assert_eq!(night.uncommitted(), "## main\nM  notes.txt");
+}
+
+#[test]
+fn a_folder_that_becomes_a_link_lands() {
+    let night = Night::unstarted(&["a"]);
+    night.write("old/file", "text\n").commit_all("Start");
+    night.import();
+    night.work("work; mv old new; ln -s new old", &[]).exits(0);
+    assert!(night.git(&["ls-tree", "HEAD", "old"]).starts_with("120000 "));
+    assert_eq!(night.uncommitted(), "## main");
+}
+
+#[test]
 fn with_no_git_identity_no_agent_is_called() {
     let night = Night::of(&["a"]);
     night.write(night.outside("home/.gitconfig"), "");
