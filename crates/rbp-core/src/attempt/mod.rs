@@ -5,7 +5,6 @@
 
 mod confine;
 mod lock;
-mod nested;
 mod output;
 mod remote;
 mod serve;
@@ -17,7 +16,6 @@ mod worker;
 
 pub(crate) use confine::Confinement;
 pub(crate) use lock::wait_for_workers;
-pub(crate) use nested::open_new_repositories;
 pub(crate) use remote::Remote;
 pub use serve::serve_attempt;
 pub(crate) use tmux::{Tmux, Window};

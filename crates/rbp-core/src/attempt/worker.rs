@@ -9,6 +9,7 @@ use super::wire::{self, Answer, RESULT_LIMIT, Reply, Request, SuiteRun, VERSION}
 use super::{Confinement, Remote, Tmux, lock};
 use crate::agent::{AgentOutcome, Turn, TurnEnd};
 use crate::error::{Error, Result};
+use crate::git::Repo;
 use crate::process::tree::Mark;
 use crate::process::{Ending, Halt, Lines, Program, Stream, Tail, interrupt};
 use crate::suite::{Commands, Report, RunOptions};
@@ -159,6 +160,17 @@ impl Worker {
             let (code, said) = (step.ending.code(), text::tail(&step.tail, 2000));
             format!("failed with exit code {code}:\n{said}")
         }))
+    }
+
+    /// Runs `workspace.setup`, if there is one, in a working tree other than the user's.
+    pub fn set_up(&self, repo: &Repo, line: Option<&str>, timeout: Duration) -> Result<()> {
+        let Some(line) = line else { return Ok(()) };
+        let scratch = repo.scratch().join("suite");
+        let options = RunOptions { timeout, scratch, log: None, set_aside: Vec::new() };
+        match self.command(&repo.root(), line, &options)? {
+            Some(how) => Err(Error::new(format!("workspace.setup {how}"))),
+            None => Ok(()),
+        }
     }
 
     fn send(

@@ -3,21 +3,23 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use crate::config::Workspace;
-use crate::error::{Error, OrCannot, Result};
+use crate::error::{OrCannot, Result};
 use crate::git::{Index, Repo};
-use crate::process::{Program, Tail};
 
-/// Links `workspace.link` from `from` into `to`, then runs `workspace.setup` there.
-pub(crate) fn furnish(from: &Repo, to: &Repo, settings: &Workspace, limit: Duration) -> Result<()> {
+/// Links `workspace.link` from `from` into `to`.
+pub(crate) fn link_ignored(from: &Repo, to: &Repo, settings: &Workspace) -> Result<()> {
     let paths = match &settings.link {
         Some(paths) => paths.iter().filter_map(|path| from.repo_path(path)).collect(),
         None => usual_links(from, settings.setup.is_some())?,
     };
     for path in paths {
         let (source, link) = (from.top.join(&path), to.top.join(&path));
+        // A folder that holds only ignored files is in no other working tree.
+        if let Some(folder) = link.parent().filter(|_| settings.link.is_some()) {
+            fs::create_dir_all(folder).or_cannot("create", folder)?;
+        }
         let has_place = link.parent().is_some_and(Path::is_dir) && link.symlink_metadata().is_err();
         if has_place && source.exists() {
             let made = if path.ends_with("node_modules") {
@@ -28,16 +30,7 @@ pub(crate) fn furnish(from: &Repo, to: &Repo, settings: &Workspace, limit: Durat
             made.or_cannot("link", &link)?;
         }
     }
-    let Some(setup) = &settings.setup else { return Ok(()) };
-    let mut tail = Tail::new(2000);
-    let program = Program::shell(setup).dir(&to.root()).merge_output().timeout(limit).supervised();
-    match program.stream(&mut |_, bytes| tail.push(bytes))?.code() {
-        0 => Ok(()),
-        code => Err(Error::new(format!(
-            "workspace.setup failed with exit code {code}:\n{}",
-            tail.text()
-        ))),
-    }
+    Ok(())
 }
 
 /// Where there is a setup command, installing is its business, and must not reach into the checkout.

@@ -6,6 +6,7 @@ mod ignored;
 mod incoming;
 mod link;
 mod markers;
+mod nested;
 mod swap;
 
 use std::cell::RefCell;
@@ -15,7 +16,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use claim::{AGENT_REFLOG_ACTION, Claim, Pin};
 pub(crate) use guard::{Guard, GuardedFile, Protection};
 pub(crate) use incoming::Taken;
-pub(crate) use link::{furnish, own_code_first, own_environment};
+pub(crate) use link::{link_ignored, own_code_first, own_environment};
 pub(crate) use markers::Markers;
 
 use crate::error::{Error, Result};
@@ -59,6 +60,8 @@ pub(crate) struct Checkout {
     rules: Option<(Oid, bool)>,
     /// The ignored files that are sheltered for each turn, once listed.
     precious: Option<Vec<PathBuf>>,
+    /// The untracked repositories inside this one, as of the last snapshot.
+    repositories: Vec<PathBuf>,
     /// What the user's index held, when it had this stamp.
     staged: Option<(IndexStamp, Oid)>,
     last_diff: RefCell<Option<(Oid, Oid, Vec<Change>)>>,
@@ -86,6 +89,7 @@ impl Checkout {
             bookkeeping,
             rules: None,
             precious: None,
+            repositories: Vec::new(),
             staged: None,
             last_diff: RefCell::default(),
             outputs,
@@ -114,7 +118,8 @@ impl Checkout {
     pub fn snapshot(&mut self) -> Result<Oid> {
         let temporary = format!("{}*", crate::files::TEMPORARY_PREFIX);
         let excludes: Vec<_> = GENERATED.map(String::from).into_iter().chain([temporary]).collect();
-        let mut stale = self.index.stale(&excludes)?;
+        let mut stale;
+        (stale, self.repositories) = self.index.stale(&excludes)?;
         stale.retain(|path| !self.is_bookkeeping(path));
         if let Some((base, edited)) = &mut self.rules {
             *edited |= stale.iter().any(|path| path.ends_with(".gitignore"));

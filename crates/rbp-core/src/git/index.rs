@@ -156,11 +156,10 @@ impl Index {
     }
 
     /// Files that differ from this index: changed, removed, or new and not ignored.
-    pub fn stale(&self, excludes: &[String]) -> Result<Vec<PathBuf>> {
-        let mut paths = self.list(&["--modified", "--others"], excludes)?;
-        // A name that ends in a slash is a repository inside this one.
-        paths.retain(|path| !path.as_os_str().as_encoded_bytes().ends_with(b"/"));
-        Ok(paths)
+    /// Then the untracked repositories inside this one, which git does not look into.
+    pub fn stale(&self, excludes: &[String]) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+        let paths = self.list(&["--modified", "--others"], excludes)?.into_iter();
+        Ok(paths.partition(|path| !path.as_os_str().as_encoded_bytes().ends_with(b"/")))
     }
 
     /// Files that this index holds although they are ignored.

@@ -170,7 +170,7 @@ impl Session<'_> {
             Ok(Committed::CutOff(said)) => {
                 // Hooks such as lint-staged hide the user's other changes while they run.
                 let own = |path: &std::path::Path| changes.iter().any(|change| change.path == path);
-                held.work = self.put_back_dropped(&held.claim, &own)?;
+                held.work = self.put_back_dropped(&held.claim, None, &own)?;
                 crate::process::interrupt::check().map(|()| Landed::Rejected(said))
             }
             Err(error) => Err(error),

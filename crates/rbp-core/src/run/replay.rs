@@ -8,6 +8,7 @@ use std::time::Duration;
 use self::checks::{broken_here, judge_again, lost_here, own_command_fails, run_again};
 use super::session::{self, Progress};
 use super::verify::Replay;
+use crate::attempt::Worker;
 use crate::checkout::{self, Checkout};
 use crate::error::{OrCannot, Result};
 use crate::event::Sink;
@@ -144,12 +145,9 @@ impl<'a> Stage<'a> {
             ),
         };
         let clone = self.repo.lend(&folder.path().join("clone"), &version.commit)?;
-        checkout::furnish(
-            self.repo,
-            &clone,
-            &settings.workspace,
-            Duration::from_secs(settings.verification.timeout),
-        )?;
+        checkout::link_ignored(self.repo, &clone, &settings.workspace)?;
+        let limit = Duration::from_secs(settings.verification.timeout);
+        Worker::default().set_up(&clone, settings.workspace.setup.as_deref(), limit)?;
         let mut bench = bench.unwrap_or_else(|| session::bench(project, &clone, None));
         let python = checkout::own_code_first(&clone.root());
         bench.worker.launcher = python

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::claiming::Held;
 use super::journal::{Entry, Job};
@@ -10,7 +10,7 @@ use super::machine::{AfterTurn, Budget};
 use super::rehearsal::{self, Rehearsal};
 use super::session::{Session, now};
 use crate::agent::{self, Agent, AgentOutcome, Turn, Usage};
-use crate::attempt::{self, Confinement};
+use crate::attempt::Confinement;
 use crate::checkout::{AGENT_REFLOG_ACTION, Claim, Guard};
 use crate::config::{self, Sandbox};
 use crate::error::{Error, Exit, OrCannot, Result};
@@ -175,15 +175,12 @@ impl Session<'_> {
         self.checkout.return_to(&claim.pin)?;
         // The offer was the last thing written before the turn, and outlives a kill.
         let offer = self.checkout.repo.scratch().join(rehearsal::FILE_NAME);
-        if let Ok(began) = offer.metadata().and_then(|file| file.modified()) {
-            let remarks = attempt::open_new_repositories(&self.checkout.repo, began)?;
-            remarks.into_iter().for_each(|remark| self.warn(remark));
-        }
+        let began = offer.metadata().and_then(|file| file.modified()).ok();
         Rehearsal::withdraw(&self.checkout.repo)?;
         let breaches = guard.enforce(&self.checkout, &claim.pin.head.tree)?;
         let repo = self.checkout.repo.clone();
         let named = |path: &Path| brief.spells(&repo.project_path(path));
-        let work = self.put_back_dropped(claim, &named)?;
+        let work = self.put_back_dropped(claim, began, &named)?;
         // After the snapshot, when the user's ignore rules are back.
         self.warn_of_put_back(&self.checkout.restore_ignored(&named)?);
         self.restore_proofs(&claim.pin.head.tree)?;
@@ -198,12 +195,18 @@ impl Session<'_> {
     }
 
     /// Puts back the user's uncommitted changes where they were dropped, and gives the checkout then.
+    /// Repositories that were made in it after `began` count as plain files.
     pub(super) fn put_back_dropped(
         &mut self,
         claim: &Claim,
+        began: Option<SystemTime>,
         named: &dyn Fn(&Path) -> bool,
     ) -> Result<Oid> {
-        let work = self.checkout.snapshot()?;
+        let (work, remarks) = match began {
+            Some(began) => self.checkout.snapshot_of_turn(began)?,
+            None => (self.checkout.snapshot()?, Vec::new()),
+        };
+        remarks.into_iter().for_each(|remark| self.warn(remark));
         self.checkout.keep_dropped_outputs(claim, &work)?;
         let uncommitted = self.checkout.uncommitted(claim);
         if uncommitted.is_empty() {

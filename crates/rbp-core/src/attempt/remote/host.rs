@@ -8,9 +8,9 @@ use std::time::Duration;
 use super::{Cargo, Note};
 use crate::agent::{AgentOutcome, Turn};
 use crate::attempt::wire::{self, Answer, Reply, Request, VERSION};
-use crate::attempt::{Worker, open_new_repositories, output, wait_for_workers};
+use crate::attempt::{Worker, output, wait_for_workers};
 use crate::checkout::{self, Checkout};
-use crate::config::{Workspace, environment};
+use crate::config::environment;
 use crate::error::{Error, OrCannot, Result};
 use crate::git::{Oid, Repo};
 use crate::process::interrupt;
@@ -85,11 +85,9 @@ impl<'a> Host<'a> {
     ) -> Result<()> {
         let (repo, cargo) = (&self.repo, self.cargo);
         repo.write_files(&repo.diff(&cargo.head, &self.files)?)?;
-        let workspace =
-            Workspace { setup: cargo.setup.clone(), link: Some(Vec::new()), install: None };
+        let limit = Duration::from_secs(cargo.setup_secs);
         // The work itself may have broken the set-up, which is for the agent and the gate to find.
-        let trouble =
-            checkout::furnish(repo, repo, &workspace, Duration::from_secs(cargo.setup_secs)).err();
+        let trouble = self.worker.set_up(repo, cargo.setup.as_deref(), limit).err();
         trouble.iter().flat_map(|error| error.message().lines()).for_each(&mut *show);
         let (answer, commit) = match (&request.turn, &request.suite) {
             (Some(turn), None) => {
@@ -148,8 +146,8 @@ impl<'a> Host<'a> {
         repo.worktree(&repo.top, &repo.git_dir)?
             .ok_or_else(|| Error::new("the agent removed its worktree"))?;
         checkout.undo_swap()?;
-        open_new_repositories(repo, began)?.iter().for_each(|remark| show(remark));
-        let after = checkout.snapshot()?;
+        let (after, remarks) = checkout.snapshot_of_turn(began)?;
+        remarks.iter().for_each(|remark| show(remark));
         let changes = repo.diff(&before, &after)?;
         let commit = || {
             repo.commit_tree(

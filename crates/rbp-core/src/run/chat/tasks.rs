@@ -140,7 +140,7 @@ impl Session<'_> {
         }
         let before = self.checkout.snapshot()?;
         let after =
-            self.put_back_dropped(&claim, &|path| brief.spells(&repo.project_path(path)))?;
+            self.put_back_dropped(&claim, None, &|path| brief.spells(&repo.project_path(path)))?;
         let back = self.checkout.changes(&before, &after)?;
         let names: Vec<_> = back.iter().take(20).map(|it| repo.project_path(&it.path)).collect();
         Ok((!names.is_empty()).then(|| {

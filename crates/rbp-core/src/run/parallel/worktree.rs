@@ -1,13 +1,12 @@
 //! A job's working tree: made once, reset for each turn, and removed when the run ends.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::checkout::{self, Checkout, GuardedFile, Pin};
 use crate::config::{Workspace, environment};
-use crate::error::{Error, OrCannot, Result};
+use crate::error::{Error, Result};
 use crate::git::{Change, Index, Oid, Repo};
 use crate::run::session::state_of;
 use crate::suite::{FileKind, Layout};
@@ -112,7 +111,7 @@ impl Worktree {
                 .map(|path| self.repo.top.join(path))
                 .try_for_each(|p| files::remove_folder(&p))?;
         }
-        self.link(site, settings)?;
+        checkout::link_ignored(&site.repo, &self.repo, settings)?;
         if let Some(how) = settings.setup.as_deref().map(run).transpose()?.flatten() {
             return Err(Error::new(format!("workspace.setup {how}")));
         }
@@ -127,18 +126,6 @@ impl Worktree {
         self.furniture.extend(Some(self.repo.prefix.join("node_modules")).filter(|p| self.has(p)));
         self.furnished = Some(base.clone());
         Ok(())
-    }
-
-    fn link(&self, site: &Site, settings: &Workspace) -> Result<()> {
-        // A folder that holds only ignored files is in no worktree.
-        for path in settings.link.iter().flatten().filter_map(|path| site.repo.repo_path(path)) {
-            let folder = self.repo.top.join(path.parent().unwrap_or(&path));
-            std::fs::create_dir_all(&folder).or_cannot("create", &folder)?;
-        }
-        // Which links are usual depends on whether there is a set-up, but running it is the caller's job.
-        let setup = settings.setup.as_ref().map(|_| ":".into());
-        let links = Workspace { setup, ..settings.clone() };
-        checkout::furnish(&site.repo, &self.repo, &links, Duration::MAX)
     }
 
     /// The paths that a reset must leave.

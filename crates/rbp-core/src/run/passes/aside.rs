@@ -46,7 +46,8 @@ impl Session<'_> {
         let copy = repo.lend(&folder.path().join(name), &work)?;
         link_neighbours(&repo.top, folder.path());
         let limit = Duration::from_secs(settings.verification.timeout);
-        checkout::furnish(repo, &copy, &settings.workspace, limit)?;
+        checkout::link_ignored(repo, &copy, &settings.workspace)?;
+        self.bench.worker.set_up(&copy, settings.workspace.setup.as_deref(), limit)?;
         Ok(Aside { repo: copy, _folder: folder })
     }
 
