@@ -52,6 +52,12 @@ impl Edit {
         self.added && self.kind == FileKind::Test && !self.reaches_others
     }
 
+    /// A new file of the kind that running a program or an editor leaves behind.
+    pub fn is_litter(&self) -> bool {
+        let ends = [".log", ".tmp", ".bak", ".orig", ".swp", ".pid", "nohup.out", ".DS_Store"];
+        self.added && !self.is_test() && ends.iter().any(|end| self.path.ends_with(end))
+    }
+
     pub fn is_code(&self) -> bool {
         self.kind == FileKind::Code && !self.only_inline_tests
     }

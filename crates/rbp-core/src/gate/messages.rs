@@ -34,7 +34,7 @@ pub(crate) fn concerns_text(concerns: &[Concern]) -> String {
     format!(
         "All passes, but this needs a person's review as it stands:\n\n{}\n\
          If that is what the task calls for, change nothing and say why: the work will land and wait for review.\n",
-        bounded_list(concerns)
+        bounded_list(&concerns.iter().map(Concern::advised).collect::<Vec<_>>())
     )
 }
 
@@ -150,61 +150,83 @@ impl Display for Reason {
     }
 }
 
+/// What a person has to judge.
 impl Display for Concern {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Self::TestsGone(tests) => write!(f, "A test that passed is gone: {}. Put it back if it still applies.", Few(tests)),
-            Self::TestsSkipped(tests) => write!(f, "A test that passed is now skipped: {}. Let it run if it can.", Few(tests)),
-            Self::SkippedTestsGone(tests) => {
-                write!(f, "A skipped test is gone: {}. Make it pass, or put it back.", Few(tests))
+            Self::TestsGone(tests) => write!(f, "A test that passed is gone: {}.", Few(tests)),
+            Self::TestsSkipped(tests) => {
+                write!(f, "A test that passed is now skipped: {}.", Few(tests))
             }
+            Self::SkippedTestsGone(tests) => write!(f, "A skipped test is gone: {}.", Few(tests)),
             Self::ExpectsSomethingElse(tests) => write!(
                 f,
-                "A test now expects something else, in a file that the task does not name: {}. \
-                 Keep the old behaviour unless the task changes it.",
+                "A test now expects something else, in a file that the task does not name: {}.",
                 Few(tests)
             ),
-            Self::EditedAfterFailing(tests) => write!(
-                f,
-                "A test failed, was edited, and passes: {}. Undo the edit unless the test was wrong.",
-                Few(tests)
-            ),
-            Self::MarkedAsFailing(file) => {
-                write!(f, "{file} marks a test as expected to fail. Remove the mark, and make it pass.")
+            Self::EditedAfterFailing(tests) => {
+                write!(f, "A test failed, was edited, and passes: {}.", Few(tests))
             }
+            Self::MarkedAsFailing(file) => write!(f, "{file} marks a test as expected to fail."),
             Self::CanForgeAPass(file, what) => {
-                write!(f, "{file} can now make a failing test look passed: {what}. Do without it if you can.")
+                write!(f, "{file} can now make a failing test look passed: {what}.")
             }
-            Self::ScriptRewritten(script) => write!(f, "The gate runs {script}, which now says something else. Put it back if you can."),
+            Self::ScriptRewritten(script) => {
+                write!(f, "The gate runs {script}, which now says something else.")
+            }
             Self::IgnoredByGit(file) => {
-                write!(f, "{file} takes part in the test run, but git ignores it. Stop ignoring it, or remove it.")
+                write!(f, "{file} takes part in the test run, but git ignores it.")
             }
-            Self::PassWithoutTheChange(tests) => write!(
-                f,
-                "The new tests pass without the change to the code: {}. Add one that fails without it.",
-                Few(tests)
-            ),
+            Self::PassWithoutTheChange(tests) => {
+                write!(f, "The new tests pass without the change to the code: {}.", Few(tests))
+            }
             Self::NamedFilesUntouched(files) => {
-                write!(f, "None of the files that the task names was touched: {}. Make the change there.", Few(files))
+                write!(f, "None of the files that the task names was touched: {}.", Few(files))
             }
             Self::Unchanged(why) => write!(
                 f,
-                "Nothing changed, and no test of the task's own has turned green. Add one if you can. The reason given: {}",
+                "Nothing changed, and no test of the task's own has turned green. The reason given: {}",
                 excerpt(why, 500)
             ),
-            Self::UnchangedSubtask => f.write_str(
-                "A subtask changed nothing, and no test went from red to green. Add a test that fails without the task.",
-            ),
-            Self::CheckNeverRed(check) => write!(
-                f,
-                "The check `{}` passed before the work too, so it proves nothing. Add a test that fails without the change.",
-                excerpt(check, 200)
-            ),
-            Self::BelowLeastGrade { got, least } => write!(
-                f,
-                "The evidence is {got}, and this project asks for {least}. Add a test that fails without the change."
-            ),
+            Self::UnchangedSubtask => {
+                f.write_str("A subtask changed nothing, and no test went from red to green.")
+            }
+            Self::CheckNeverRed(check) => {
+                write!(
+                    f,
+                    "The check `{}` passed before the work too, so it proves nothing.",
+                    excerpt(check, 200)
+                )
+            }
+            Self::BelowLeastGrade { got, least } => {
+                write!(f, "The evidence is {got}, and this project asks for {least}.")
+            }
         }
+    }
+}
+
+impl Concern {
+    /// With what the agent can do about it, while the work has not landed.
+    pub fn advised(&self) -> String {
+        let advice = match self {
+            Self::TestsGone(_) => "Put it back if it still applies.",
+            Self::TestsSkipped(_) => "Let it run if it can.",
+            Self::SkippedTestsGone(_) => "Make it pass, or put it back.",
+            Self::ExpectsSomethingElse(_) => "Keep the old behaviour unless the task changes it.",
+            Self::EditedAfterFailing(_) => "Undo the edit unless the test was wrong.",
+            Self::MarkedAsFailing(_) => "Remove the mark, and make it pass.",
+            Self::CanForgeAPass(..) => "Do without it if you can.",
+            Self::ScriptRewritten(_) => "Put it back if you can.",
+            Self::IgnoredByGit(_) => "Stop ignoring it, or remove it.",
+            Self::PassWithoutTheChange(_) => "Add one that fails without it.",
+            Self::NamedFilesUntouched(_) => "Make the change there.",
+            Self::Unchanged(_) => "Add a test of the task's own if you can.",
+            Self::UnchangedSubtask => "Add a test that fails without the task.",
+            Self::CheckNeverRed(_) | Self::BelowLeastGrade { .. } => {
+                "Add a test that fails without the change."
+            }
+        };
+        format!("{self} {advice}")
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::brief::{Debt, Names, Role, TestRef, is_name_of};
-use super::case::{Case, has_report, is_hidden, tests_run};
+use super::case::{Case, Edit, has_report, is_hidden, tests_run};
 use super::failures::{self, Failures};
 use super::losses::{self, Losses};
 use super::verdict::{Allowance, Concern, Counts, Findings, Reason, StepResult, Verdict};
@@ -73,7 +73,8 @@ pub(super) fn judge(case: &Case) -> Verdict {
 }
 
 fn is_unchanged(case: &Case) -> bool {
-    case.brief.base_known && case.brief.role != Role::Plan && case.all_edits().next().is_none()
+    let counts = |edit: &Edit| !edit.is_litter() || case.brief.spells(&edit.path);
+    case.brief.base_known && case.brief.role != Role::Plan && !case.all_edits().any(counts)
 }
 
 fn browser_checked(case: &Case) -> bool {

@@ -120,7 +120,7 @@ impl Rehearsal {
                 ..Closing::accepted(
                     &id,
                     &findings,
-                    concerns.iter().map(ToString::to_string).collect(),
+                    concerns.iter().map(|it| it.advised()).collect(),
                 )
             },
         };

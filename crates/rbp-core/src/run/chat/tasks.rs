@@ -160,7 +160,7 @@ fn answer(id: &str, refusal: &Refusal) -> Closing {
     if closing.verdict == Decision::Refused && refusal.reasons.is_empty() {
         closing
             .reasons
-            .extend(refusal.concerns.iter().map(|it| crate::event::redact(&it.to_string())));
+            .extend(refusal.concerns.iter().map(|it| crate::event::redact(&it.advised())));
         closing.notes.push(
             "All passes, but this needs a person's review as it stands. If the task calls for it, \
              call accept again: the work will land, and wait for that person."
