@@ -43,6 +43,7 @@ impl Scratch {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.dir).env("PATH", &self.path).env_remove("CARGO_TARGET_DIR");
+        command.env("XDG_CACHE_HOME", self.dir.with_file_name("cache"));
         command.env("RBP_TRACKER", "embedded").env("RBP_OBSERVABILITY_ENABLED", "false");
         command
     }

@@ -14,7 +14,43 @@ pub(crate) enum Taken {
     Conflicted(Vec<Change>, Vec<PathBuf>),
 }
 
+/// Changes that are about to be written.
+pub(crate) struct Incoming<'a> {
+    changes: &'a [Change],
+    /// The tree that they will make.
+    pub tree: Oid,
+    /// Whether the checkout's own index has them already.
+    indexed: bool,
+}
+
 impl Checkout {
+    /// Works out what `changes` make of `base`. No file is written before [`Self::receive`].
+    pub fn prepare<'a>(&mut self, base: &Oid, changes: &'a [Change]) -> Result<Incoming<'a>> {
+        // What these two make of the files is for a snapshot to find out.
+        let is_special =
+            |change: &Change| change.is_submodule() || change.path.ends_with(".gitignore");
+        if self.tree.as_ref() != Some(base) || changes.iter().any(is_special) {
+            return Ok(Incoming {
+                changes,
+                tree: self.repo.edit_tree(base, changes)?,
+                indexed: false,
+            });
+        }
+        self.tree = None;
+        self.index.set(changes)?;
+        let tree = self.tree.insert(self.index.write_tree()?).clone();
+        Ok(Incoming { changes, tree, indexed: true })
+    }
+
+    /// Writes the files, and gives the checkout as it is then.
+    pub fn receive(&mut self, incoming: &Incoming) -> Result<Oid> {
+        match incoming.indexed {
+            true => self.index.check_out(incoming.changes)?,
+            false => self.repo.write_files(incoming.changes)?,
+        }
+        self.snapshot()
+    }
+
     /// Merges what the commit `work` changed into `onto`. No file is written.
     pub fn merge_work(&self, work: &Oid, onto: &Oid) -> Result<Taken> {
         let from = self.repo.origin_of(work)?;

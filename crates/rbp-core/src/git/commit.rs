@@ -4,8 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::trees::parse_changes;
-use super::{Change, Oid, Repo, failure, join_paths, output};
+use super::{Oid, Repo, failure, join_paths, output};
 use crate::error::{Error, OrCannot, Result};
 use crate::process::{Ending, interrupt};
 
@@ -129,18 +128,6 @@ impl Repo {
         }
     }
 
-    /// What `revision` changed against its first parent, with its id and its tree.
-    pub fn shown(&self, revision: &str) -> Result<(Oid, Oid, Vec<Change>)> {
-        let ask = ["diff-tree", "-r", "-z", "--root", "--always", "--no-renames", "--format=%H %T"];
-        let shown = output(self.git(ask).args(["--no-show-signature", revision, "--"]))?;
-        let mut fields = shown.split(|&byte| byte == 0).map(<[u8]>::trim_ascii_start);
-        let mut ids = fields.next().unwrap_or_default().split(|&byte| byte == b' ');
-        let commit = Oid::parse(ids.next().unwrap_or_default())?;
-        let tree = Oid::parse(ids.next().unwrap_or_default())?;
-        let start = shown.iter().position(|&byte| byte == b':').unwrap_or(shown.len());
-        Ok((commit, tree, parse_changes(shown[start..].split(|&byte| byte == 0))?))
-    }
-
     /// Puts back the index that [`Self::keep_index`] kept at `kept`, if it has been replaced since.
     pub fn restore_index(&self, kept: &Path) -> Result<()> {
         let index = self.index_file();
@@ -166,7 +153,7 @@ impl Repo {
 
     /// Gives the index the paths of `commit` as HEAD has them; a git killed in mid-commit may not have.
     pub fn align_index(&self, commit: &Oid) -> Result<()> {
-        let (_, _, changes) = self.shown(commit.as_str())?;
+        let (_, changes) = self.shown(commit)?;
         if changes.is_empty() {
             return Ok(());
         }

@@ -80,25 +80,13 @@ impl Repo {
 
     /// Gives each path its new entry on disk, with a fresh time so that build tools notice.
     pub fn write_files(&self, changes: &[Change]) -> Result<()> {
-        let plain = |change: &&Change| {
-            !change.old.iter().chain(&change.new).any(super::Entry::is_submodule)
-        };
-        let (gone, kept): (Vec<_>, Vec<_>) =
-            changes.iter().filter(plain).cloned().partition(|change| change.new.is_none());
-        for change in &gone {
-            let file = self.top.join(&change.path);
-            if file.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
-                crate::files::remove_if_present(&file)?;
-            }
-            let folders = file.ancestors().skip(1).take_while(|dir| !self.root().starts_with(dir));
-            folders.take_while(|folder| fs::remove_dir(folder).is_ok()).for_each(drop);
-        }
-        if kept.is_empty() {
+        let plain: Vec<_> = changes.iter().filter(|c| !c.is_submodule()).cloned().collect();
+        if plain.is_empty() {
             return Ok(());
         }
         let index = Index::empty(self)?;
-        index.set(&kept)?;
-        output(index.git(["checkout-index", "--all", "--force"])).map(drop)
+        index.set(&plain)?;
+        index.check_out(&plain)
     }
 }
 
@@ -141,9 +129,28 @@ impl Index {
         Ok(paths)
     }
 
-    pub(super) fn set(&self, changes: &[Change]) -> Result<()> {
+    pub fn set(&self, changes: &[Change]) -> Result<()> {
         let lines: Vec<u8> = changes.iter().flat_map(Change::index_line).collect();
         output(self.git(["update-index", "-z", "--replace", "--index-info"]).stdin(lines)).map(drop)
+    }
+
+    /// Carries `changes`, which this index has been given, over to the files.
+    pub fn check_out(&self, changes: &[Change]) -> Result<()> {
+        let (gone, kept): (Vec<_>, Vec<_>) = changes.iter().partition(|c| c.new.is_none());
+        for change in gone {
+            let file = self.repo.top.join(&change.path);
+            if file.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+                crate::files::remove_if_present(&file)?;
+            }
+            let root = self.repo.root();
+            let folders = file.ancestors().skip(1).take_while(|dir| !root.starts_with(dir));
+            folders.take_while(|folder| fs::remove_dir(folder).is_ok()).for_each(drop);
+        }
+        if kept.is_empty() {
+            return Ok(());
+        }
+        let write = self.git(["checkout-index", "--force", "--index", "-z", "--stdin"]);
+        output(write.stdin(join_paths("", kept.iter().map(|change| &change.path)))).map(drop)
     }
 
     pub fn write_tree(&self) -> Result<Oid> {

@@ -2,6 +2,7 @@
 
 mod bundle;
 mod commit;
+mod diffs;
 mod history;
 mod index;
 mod kept;
@@ -77,6 +78,7 @@ pub(crate) struct Repo {
     hooks: PathBuf,
     /// When the config that names `hooks` was written.
     configured: Option<SystemTime>,
+    differ: diffs::Differ,
 }
 
 fn config_time(common_dir: &Path) -> Option<SystemTime> {
@@ -92,12 +94,13 @@ fn git_in(dir: &Path) -> Program {
 
 impl Repo {
     pub fn open(root: &Path) -> Result<Self> {
-        let ask = ["--show-toplevel", "--git-dir", "--git-common-dir", "--git-path", "hooks"];
-        let found =
-            git_in(root).args(["rev-parse", "--path-format=absolute"]).args(ask).capture()?;
+        // Git cannot make `.git/hooks` absolute in a linked worktree, where `.git` is a file.
+        let hooks = git_in(root).args(["rev-parse", "--git-path", "hooks"]);
+        let ask = ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
+        let found = hooks.args(ask).capture()?;
         let mut lines = found.stdout.split(|&byte| byte == b'\n').map(path_from);
         match (found.ending.success(), lines.next(), lines.next(), lines.next(), lines.next()) {
-            (true, Some(top), Some(git_dir), Some(common_dir), Some(hooks)) => {
+            (true, Some(hooks), Some(top), Some(git_dir), Some(common_dir)) => {
                 let top = top.canonicalize().or_cannot("open", &top)?;
                 let prefix = root.strip_prefix(&top).unwrap_or(Path::new("")).to_owned();
                 Ok(Self {
@@ -106,7 +109,8 @@ impl Repo {
                     git_dir,
                     common_dir,
                     prefix,
-                    hooks,
+                    hooks: root.join(hooks),
+                    differ: diffs::Differ::default(),
                 })
             }
             _ => Err(failure(&found).help("rbp records work as commits: run `git init` first")),

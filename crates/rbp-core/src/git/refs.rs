@@ -35,18 +35,28 @@ impl Repo {
 
     /// As [`Self::head`], but git is not started where its plain files show HEAD still at `last`.
     pub fn head_since(&self, last: &Head) -> Result<Head> {
-        let holds = |file: std::path::PathBuf, text: &str| {
-            std::fs::read_to_string(file).is_ok_and(|found| found.trim_end() == text)
-        };
-        match (&last.branch, &last.commit) {
-            (Some(branch), Some(commit))
-                if holds(self.git_dir.join("HEAD"), &format!("ref: {branch}"))
-                    && holds(self.common_dir.join(branch), commit.as_str()) =>
+        match self.plain_head() {
+            Some((branch, commit))
+                if last.branch.as_ref() == Some(&branch)
+                    && last.commit.as_ref() == Some(&commit) =>
             {
                 Ok(last.clone())
             }
             _ => self.head(),
         }
+    }
+
+    /// HEAD's commit, which must exist.
+    pub fn head_commit(&self) -> Result<Oid> {
+        self.plain_head().map_or_else(|| self.commit_named("HEAD"), |(_, commit)| Ok(commit))
+    }
+
+    /// HEAD's branch and its commit, where each is in a file of its own.
+    fn plain_head(&self) -> Option<(String, Oid)> {
+        let head = std::fs::read_to_string(self.git_dir.join("HEAD")).ok()?;
+        let branch = head.strip_prefix("ref: ")?.trim_end();
+        let commit = Oid::parse(&std::fs::read(self.common_dir.join(branch)).ok()?).ok()?;
+        Some((branch.to_owned(), commit))
     }
 
     pub fn empty_tree(&self) -> Result<Oid> {

@@ -39,6 +39,10 @@ fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::E
 }
 
 impl Change {
+    pub fn is_submodule(&self) -> bool {
+        self.old.iter().chain(&self.new).any(Entry::is_submodule)
+    }
+
     pub fn reversed(&self) -> Self {
         Self { path: self.path.clone(), old: self.new.clone(), new: self.old.clone() }
     }
@@ -60,7 +64,8 @@ pub(crate) struct Merged {
     pub conflicts: Vec<PathBuf>,
 }
 
-pub(super) fn parse_changes<'a>(mut fields: impl Iterator<Item = &'a [u8]>) -> Result<Vec<Change>> {
+pub(super) fn parse_changes(raw: &[u8]) -> Result<Vec<Change>> {
+    let mut fields = raw.split(|&byte| byte == 0);
     let entry = |mode: &str, oid: &str| match u32::from_str_radix(mode, 8) {
         Ok(0) | Err(_) => Ok(None),
         Ok(mode) => Oid::parse(oid.as_bytes()).map(|oid| Some(Entry { mode, oid })),
@@ -79,14 +84,6 @@ pub(super) fn parse_changes<'a>(mut fields: impl Iterator<Item = &'a [u8]>) -> R
 }
 
 impl Repo {
-    pub fn diff(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
-        if old == new {
-            return Ok(Vec::new());
-        }
-        let ask = ["diff-tree", "-r", "-z", "--no-renames", old.as_str(), new.as_str()];
-        parse_changes(output(self.git(ask))?.split(|&byte| byte == 0))
-    }
-
     pub fn paths_in(&self, tree: &Oid) -> Result<Vec<PathBuf>> {
         Ok(split_paths(&output(self.git(["ls-tree", "-r", "-z", "--name-only", tree.as_str()]))?))
     }

@@ -19,7 +19,7 @@ impl Repo {
         let alone = ADDING.lock();
         output(self.git(NO_HOOKS).args(add).arg(dir).arg(commit.as_str()))?;
         drop(alone);
-        Ok(Self { prefix: self.prefix.clone(), ..Self::open(dir)? })
+        Ok(Self { prefix: self.prefix.clone(), differ: self.differ.clone(), ..Self::open(dir)? })
     }
 
     /// The same working tree as one that `add_worktree` gave, if it is still there. Its `.git`

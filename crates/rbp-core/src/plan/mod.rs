@@ -19,7 +19,7 @@ mod write_back;
 pub(crate) use json::read_check;
 pub use model::{Check, Format, Plan, Probe, Task, Tier};
 pub(crate) use paths::{add_files, add_tests};
-pub(crate) use write_back::{PlanEdit, review_edit, tick};
+pub(crate) use write_back::{PlanEdit, Ticker, review_edit};
 
 use crate::config::UiDetection;
 use crate::error::{Error, Result};

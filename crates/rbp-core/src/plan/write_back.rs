@@ -20,21 +20,35 @@ pub(crate) enum PlanEdit {
     CommandsChanged,
 }
 
-/// Marks the tasks `keys` as done, and changes no other byte. A task with no mark is left alone.
-pub(crate) fn tick(file: &[u8], format: Format, keys: &[&str]) -> Result<Vec<u8>> {
-    let saved = Saved::read(file, format)?;
-    let keys: HashSet<_> = keys.iter().copied().collect();
-    let entries = saved.draft.entries.iter();
-    let open = entries.filter(|entry| !entry.task.done && keys.contains(entry.task.key.as_str()));
-    let marks = open.filter_map(|entry| entry.mark.clone());
-    Ok(saved.edited(marks.map(|mark| (mark.range, mark.ticked)).collect()))
+/// Remembers where the marks are in the file that it gave last, so that a long plan is not read
+/// again for each of its tasks.
+#[derive(Default)]
+pub(crate) struct Ticker(Option<(Format, Saved)>);
+
+impl Ticker {
+    /// Marks the tasks `keys` as done, and changes no other byte. A task with no mark is left alone.
+    pub fn tick(&mut self, file: &[u8], format: Format, keys: &[&str]) -> Result<Vec<u8>> {
+        let mut saved = match self.0.take() {
+            Some((known, saved)) if known == format && saved.bytes == file => saved,
+            _ => Saved::read(file, format)?,
+        };
+        let keys: HashSet<_> = keys.iter().copied().collect();
+        let mut edits = Vec::new();
+        for entry in &mut saved.draft.entries {
+            if !entry.task.done && keys.contains(entry.task.key.as_str()) {
+                edits.extend(entry.mark.take().map(|mark| (mark.range, mark.ticked)));
+            }
+        }
+        saved.apply(edits);
+        Ok(self.0.insert((format, saved)).1.bytes.clone())
+    }
 }
 
 pub(crate) fn review_edit(before: &[u8], after: &[u8], format: Format) -> PlanEdit {
     if before == after {
         return PlanEdit::Keep(after.to_vec());
     }
-    let (Ok(old), Ok(new)) = (Saved::read(before, format), Saved::read(after, format)) else {
+    let (Ok(old), Ok(mut new)) = (Saved::read(before, format), Saved::read(after, format)) else {
         return PlanEdit::Undo;
     };
     if commands(&old.draft) != commands(&new.draft) {
@@ -50,7 +64,9 @@ pub(crate) fn review_edit(before: &[u8], after: &[u8], format: Format) -> PlanEd
         }
         (was.ticked == is.ticked).then(|| (is.range, &old.text[was.range]))
     });
-    let restored = new.edited(marks.collect());
+    let marks = marks.collect();
+    new.apply(marks);
+    let restored = new.bytes;
     match Saved::read(&restored, format) {
         Ok(kept) if terms(&kept.draft).eq(terms(&old.draft)) => PlanEdit::Keep(restored),
         _ => PlanEdit::Undo,
@@ -75,17 +91,18 @@ fn terms(draft: &Draft) -> impl Iterator<Item = (Option<usize>, Task)> {
 }
 
 /// A plan file, with the way back from a place in its text to a place in its bytes.
-struct Saved<'a> {
-    bytes: &'a [u8],
+struct Saved {
+    bytes: Vec<u8>,
     text: String,
     draft: Draft,
 }
 
-impl<'a> Saved<'a> {
-    fn read(bytes: &'a [u8], format: Format) -> Result<Self> {
+impl Saved {
+    fn read(bytes: &[u8], format: Format) -> Result<Self> {
         const NAME: &str = "the plan file";
         let text = files::decode(bytes, Path::new(NAME))?;
-        let saved = Self { bytes, draft: super::draft(&text, Some(NAME), Some(format))?, text };
+        let draft = super::draft(&text, Some(NAME), Some(format))?;
+        let saved = Self { bytes: bytes.to_vec(), draft, text };
         if !bytes.ends_with(&saved.encode(&saved.text)) {
             return Err(Error::new("the plan file is not valid UTF-16").help("save it as UTF-8"));
         }
@@ -93,22 +110,31 @@ impl<'a> Saved<'a> {
     }
 
     fn encode(&self, text: &str) -> Vec<u8> {
-        match self.bytes {
+        match self.bytes[..] {
             [0xff, 0xfe, ..] => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             [0xfe, 0xff, ..] => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             _ => text.into(),
         }
     }
 
-    fn edited(&self, mut edits: Vec<(Range<usize>, &str)>) -> Vec<u8> {
+    /// Replaces these parts of the text. The marks that follow each one move with it.
+    fn apply(&mut self, mut edits: Vec<(Range<usize>, &str)>) {
         edits.sort_by_key(|(range, _)| range.start);
         let (mut text, mut copied) = (String::with_capacity(self.text.len()), 0);
+        // Where each edit ends, in the old text and in the new.
+        let mut ends = vec![(0, 0)];
         for (range, replacement) in edits {
             text.extend([&self.text[copied..range.start], replacement]);
             copied = range.end;
+            ends.push((copied, text.len()));
         }
         text.push_str(&self.text[copied..]);
-        let byte_order_mark = &self.bytes[..self.bytes.len() - self.encode(&self.text).len()];
-        [byte_order_mark, &self.encode(&text)].concat()
+        for mark in self.draft.entries.iter_mut().filter_map(|entry| entry.mark.as_mut()) {
+            let (old, new) = ends[ends.partition_point(|(old, _)| *old <= mark.range.start) - 1];
+            mark.range = mark.range.start - old + new..mark.range.end - old + new;
+        }
+        self.bytes.truncate(self.bytes.len() - self.encode(&self.text).len());
+        self.bytes.extend(self.encode(&text));
+        self.text = text;
     }
 }

@@ -1,5 +1,6 @@
 //! The only place that starts programs, and the one that ends them.
 
+mod dialogue;
 mod halt;
 pub(crate) mod interrupt;
 mod lines;
@@ -11,6 +12,7 @@ mod table;
 mod tests;
 pub(crate) mod tree;
 
+pub(crate) use dialogue::Dialogue;
 pub(crate) use halt::Halt;
 pub(crate) use lines::{Lines, Tail};
 pub(crate) use pipes::wait_until;

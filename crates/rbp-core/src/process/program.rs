@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pipes::Pipes;
 use super::running::{Running, signal_group};
-use super::{Halt, interrupt, tree};
+use super::{Dialogue, Halt, interrupt, tree};
 use crate::error::{Error, Result};
 
 /// How long a program gets between SIGTERM and SIGKILL.
@@ -182,6 +182,11 @@ impl Program {
     pub fn merge_output(mut self) -> Self {
         self.merged = true;
         self
+    }
+
+    /// Starts it, to be asked more than once. Only its arguments, folder and variables count.
+    pub fn converse(self) -> io::Result<Dialogue> {
+        Dialogue::start(self.command)
     }
 
     /// Keeps all output in memory: for git and bd, never for an agent or a test.

@@ -177,9 +177,11 @@ impl Session<'_> {
             Some(Taken::Conflicted(changes, paths)) => (changes, paths),
             None => (Vec::new(), Vec::new()),
         };
-        let (repo, pin) = (&self.checkout.repo, held.claim.pin.clone());
-        let taking =
-            (!changes.is_empty()).then(|| repo.edit_tree(&pin.base, &changes)).transpose()?;
+        let pin = held.claim.pin.clone();
+        let incoming = (!changes.is_empty())
+            .then(|| self.checkout.prepare(&pin.base, &changes))
+            .transpose()?;
+        let taking = incoming.as_ref().map(|incoming| incoming.tree.clone());
         let outputs = self
             .checkout
             .outputs
@@ -190,11 +192,10 @@ impl Session<'_> {
             .collect();
         self.record(Entry::Claimed { task: job.id().to_owned(), pin, outputs, taking })?;
         self.note_conflicts(job.id(), &conflicts)?;
-        if !changes.is_empty() {
+        if let Some(incoming) = &incoming {
             self.checkout.keep_replaced(&held.claim, &changes)?;
             // Base is pinned, so nothing that this overwrites is lost.
-            self.checkout.repo.write_files(&changes)?;
-            held.work = self.checkout.snapshot()?;
+            held.work = self.checkout.receive(incoming)?;
             self.record(Entry::Taken { work: held.work.clone() })?;
         }
         // Work may have been shelved or parked with a conflict still in it.

@@ -16,7 +16,7 @@ use crate::gate::{Concern, Examined, Findings, Role};
 use crate::git::{Change, Committed, Head, Oid};
 use crate::proof::{self, Basis, Proof};
 use crate::tracker::Wait;
-use crate::{files, plan, text};
+use crate::{files, text};
 
 pub(super) struct Landing<'a> {
     pub examined: &'a Examined,
@@ -193,7 +193,7 @@ impl Session<'_> {
     }
 
     /// The new content of each plan file in which a box is to be ticked.
-    fn ticks(&self, proofs: &[Proof]) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
+    fn ticks(&mut self, proofs: &[Proof]) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
         let mut keys: BTreeMap<_, (_, Vec<&str>)> = BTreeMap::new();
         for proof in proofs.iter().filter(|proof| proof.is_closed()) {
             // A task that has left the plan may have lost its key to another.
@@ -215,7 +215,7 @@ impl Session<'_> {
         let mut ticked = BTreeMap::new();
         for (file, (format, keys)) in keys.into_iter().filter(|(file, _)| file.is_file()) {
             let before = files::read_if_present(&file)?.unwrap_or_default();
-            match plan::tick(&before, format, &keys) {
+            match self.ticker.tick(&before, format, &keys) {
                 Ok(after) if after != before => drop(ticked.insert(file, after)),
                 Ok(_) => {}
                 Err(error) => {
@@ -263,7 +263,8 @@ impl Session<'_> {
 
     /// HEAD's commit and tree, if it holds `changes` and nothing else that counts.
     pub(super) fn as_gated(&self, changes: &[Change]) -> Result<Option<(Oid, Oid)>> {
-        let (commit, tree, mut committed) = self.checkout.repo.shown("HEAD")?;
+        let commit = self.checkout.repo.head_commit()?;
+        let (tree, mut committed) = self.checkout.repo.shown(&commit)?;
         committed.retain(|change| !self.checkout.is_bookkeeping(&change.path));
         let entries = |changes: &[Change]| {
             changes.iter().map(|c| (c.path.clone(), c.new.clone())).collect::<BTreeMap<_, _>>()

@@ -168,7 +168,7 @@ impl Session<'_> {
             let recorded = crate::proof::Proof::read(&self.project.root, &open.task)?
                 .filter(|_| proofs.iter().any(|(id, _)| *id == open.task));
             let gated = recorded.map(|proof| proof.changes).unwrap_or_default();
-            let (_, tree, committed) = repo.shown(version.commit.as_str())?;
+            let (tree, committed) = repo.shown(&version.commit)?;
             let own: HashSet<_> =
                 committed.iter().chain(&gated).map(|change| &change.path).collect();
             // A hook that rewrote the work is only found out after the commit.

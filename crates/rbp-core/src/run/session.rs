@@ -45,6 +45,7 @@ pub(super) struct Session<'a> {
     /// The refs under which work is shelved.
     pub shelved: BTreeSet<String>,
     pub advice: Vec<String>,
+    pub ticker: crate::plan::Ticker,
     /// The ignored `.env` files, once listed.
     pub env_files: Option<Vec<PathBuf>>,
     lock: Lock,
@@ -151,6 +152,7 @@ impl<'a> Session<'a> {
             proof_files: Default::default(),
             fresh: None,
             plan_starts: HashMap::new(),
+            ticker: crate::plan::Ticker::default(),
             advice: Vec::new(),
             env_files: None,
             lock,

@@ -116,7 +116,7 @@ impl Session<'_> {
     }
 
     pub(super) fn finish_shelving(&mut self, commit: &Oid) -> Result<()> {
-        let (_, _, changes) = self.checkout.repo.shown(commit.as_str())?;
+        let (_, changes) = self.checkout.repo.shown(commit)?;
         self.checkout.overwrite(
             "before-shelving",
             &changes.iter().map(Change::reversed).collect::<Vec<_>>(),

@@ -196,7 +196,7 @@ fn amended(
     {
         return Ok(None);
     }
-    let (_, _, committed) = repo.shown(version.commit.as_str())?;
+    let (_, committed) = repo.shown(&version.commit)?;
     let committed: BTreeMap<_, _> =
         committed.iter().map(|change| (change.path.to_string_lossy(), &change.new)).collect();
     let differs = proof

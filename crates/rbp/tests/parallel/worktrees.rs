@@ -20,6 +20,14 @@ fn worktrees_lie_outside_the_project_are_reused_and_keep_nothing_of_an_earlier_t
 }
 
 #[test]
+fn a_hooks_path_inside_the_git_folder_does_not_keep_worktrees_from_starting() {
+    let crew = Crew::new(&["a", "b"], "chore");
+    crew.git(&["config", "core.hooksPath", ".git/hooks"]);
+    crew.work(&["--jobs", "2"]).exits(0);
+    crew.assert_green_and_tidy();
+}
+
+#[test]
 fn a_worktree_has_the_users_dependencies_and_uncommitted_files_and_commits_none() {
     let agent = r#"cat .env node_modules/pad/index.js venv/python draft > "$OUT/$KEY.saw"; chore
         git clean -qfdX; rm venv"#;

@@ -6,7 +6,7 @@ mod story;
 mod words;
 mod write_back;
 
-use super::{Format, Plan, Reading, Task};
+use super::{Format, Plan, Reading, Task, Ticker};
 use crate::config::UiDetection;
 
 macro_rules! fixtures {
@@ -25,6 +25,10 @@ fixtures! {
     FIX_PLAN = "fix_plan.md",
     PRD = "prd.json",
     BACKLOG = "backlog.json",
+}
+
+fn tick(file: &[u8], format: Format, keys: &[&str]) -> crate::error::Result<Vec<u8>> {
+    Ticker::default().tick(file, format, keys)
 }
 
 #[track_caller]

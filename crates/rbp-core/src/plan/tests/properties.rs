@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::plan::{PlanEdit, read, review_edit, tick};
+use crate::plan::{PlanEdit, read, review_edit};
 
 const PIECES: &[&str] = &[
     "\n",
@@ -97,6 +97,18 @@ proptest! {
     fn a_plan_read_back_from_its_json_is_the_same_plan(text in edited_plan()) {
         if let Some(plan) = try_read(&text, None) {
             prop_assert_eq!(try_read(&serde_json::to_string(&plan).unwrap(), None), Some(plan));
+        }
+    }
+
+    #[test]
+    fn ticks_from_memory_equal_ticks_from_the_file(text in edited_plan(), choices in any::<[Index; 4]>()) {
+        let Some(plan) = try_read(&text, None) else { return Ok(()) };
+        let (tasks, mut ticker, mut file) = (plan.walk().collect::<Vec<_>>(), Ticker::default(), text.into_bytes());
+        for choice in choices {
+            let key = &choice.get(&tasks).1.key;
+            let afresh = tick(&file, plan.format, &[key]).unwrap();
+            file = ticker.tick(&file, plan.format, &[key]).unwrap();
+            prop_assert_eq!(&file, &afresh);
         }
     }
 

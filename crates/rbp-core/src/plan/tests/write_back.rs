@@ -1,5 +1,5 @@
 use super::*;
-use crate::plan::{PlanEdit, review_edit, tick};
+use crate::plan::{PlanEdit, review_edit};
 
 fn ticked(text: &str, keys: &[&str]) -> String {
     String::from_utf8(tick(text.as_bytes(), plan(text).format, keys).unwrap()).unwrap()

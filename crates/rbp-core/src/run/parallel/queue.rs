@@ -173,7 +173,7 @@ impl Pool<'_, '_> {
 
     /// Every worktree can move the user's branch. An agent's move is undone, and the user's stands.
     pub(super) fn hold_branch(&mut self) -> Result<()> {
-        let (repo, now) = (&self.site.repo, self.site.repo.head()?);
+        let (repo, now) = (&self.site.repo, self.site.repo.head_since(&self.head)?);
         if now == self.head {
             return Ok(());
         }
