@@ -53,6 +53,8 @@ impl Site {
         // Git reads every file that is as new as its index, which no repository in use is.
         std::thread::sleep(std::time::Duration::from_millis(if files > 0 { 1100 } else { 0 }));
         project.commit_all()?;
+        // Otherwise the disk is still busy with the last measurement's files during this one.
+        shell::succeed(&mut project.command("sync"))?;
         Ok(project)
     }
 }

@@ -34,7 +34,7 @@ fn per_task(project: &Scratch, tasks: usize) -> Result<f64> {
 
 pub fn small_repository(site: &Site) -> Result {
     let plan = plans::chains(100, 1);
-    let both = paired(3, || {
+    let both = paired(5, || {
         Ok((per_task(&site.project(0, &plan)?, 100)?, floor(&site.project(0, &plan)?, 100)?))
     })?;
     ratio("A task through the whole loop", both, "the shell floor", Some(3.0));

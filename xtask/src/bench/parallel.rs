@@ -1,6 +1,6 @@
 //! How close several jobs come to the best that any schedule could do.
 
-use super::measure::{millis, ratio};
+use super::measure::{median, millis, ratio};
 use super::overhead::{AGENT, execute};
 use super::{Site, plans};
 use crate::shell::Result;
@@ -13,7 +13,7 @@ pub fn jobs(site: &Site) -> Result {
         millis(run.args(["--jobs", &jobs.to_string()]))
     };
     let bound = |tasks: f64| tasks * (SECONDS * 1000) as f64;
-    let chains = time(&plans::chains(24, 8), 8)?;
+    let chains = median((0..3).map(|_| time(&plans::chains(24, 8), 8)).collect::<Result<_>>()?);
     ratio("24 five-second tasks in 8 chains, 8 jobs", (chains, bound(3.0)), "the ideal", Some(1.1));
 
     let (plan, depth) = plans::random(200);

@@ -41,6 +41,17 @@ impl KillDrill {
         Self { bd: Some(tool.to_owned()), ..self }
     }
 
+    /// Whether the slow drills are to kill at every point, and 100 times at random: `RBP_DRILL=full`.
+    /// In full they take half an hour, so CI runs a sample.
+    pub fn in_full() -> bool {
+        std::env::var_os("RBP_DRILL").is_some_and(|value| value == "full")
+    }
+
+    /// How many random kills a slow drill makes.
+    pub fn kills(sample: usize) -> usize {
+        if Self::in_full() { 100 } else { sample }
+    }
+
     /// Runs once with no kill, checks the result, and names the points that the run passed.
     pub fn points(&self) -> Vec<String> {
         let scene = Scene::new(self);

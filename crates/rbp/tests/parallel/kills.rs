@@ -15,16 +15,16 @@ fn eight() -> KillDrill {
 #[test]
 fn kills_throughout_a_run_of_three_tasks_lose_nothing() {
     let drill = KillDrill::new(&[Committing, Stumbling, Hopeless], &JOBS);
-    assert!(drill.kill_at(|place, _| place % 37 == 0).len() >= 8);
+    assert!(drill.kill_at(|place, _| KillDrill::in_full() || place % 29 == 0).len() >= 8);
 }
 
 #[test]
 fn kills_at_random_with_eight_turns_running_lose_nothing() {
-    eight().kill_at_random(7, 10);
+    eight().kill_at_random(7, KillDrill::kills(10));
 }
 
 #[test]
 #[ignore = "needs bd"]
 fn kills_at_random_lose_nothing_on_bd() {
-    eight().on_bd("bd-1.3.0").kill_at_random(11, 3);
+    eight().on_bd("bd-1.3.0").kill_at_random(11, KillDrill::kills(3));
 }

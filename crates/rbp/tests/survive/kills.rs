@@ -50,7 +50,10 @@ fn a_hundred_random_kills_lose_nothing() {
 #[ignore = "needs bd"]
 fn a_kill_around_each_write_to_bd_lands_the_task_once() {
     let wanted = |_, point: &str| {
-        point.contains(" import ") || point == "agent ends" || point.starts_with("after git commit")
+        KillDrill::in_full()
+            || point.contains(" import ")
+            || point == "agent ends"
+            || point.starts_with("after git commit")
     };
     let killed = KillDrill::new(&[Chore::Committing], &[]).on_bd("bd-1.3.0").kill_at(wanted);
     assert_covers(&killed, &["before bd", "after bd", "agent ends", "after git commit"]);
@@ -59,5 +62,5 @@ fn a_kill_around_each_write_to_bd_lands_the_task_once() {
 #[test]
 #[ignore = "needs bd"]
 fn random_kills_on_bd_lose_nothing() {
-    KillDrill::new(&ALL, &[]).on_bd("bd-1.3.0").kill_at_random(2026, 5);
+    KillDrill::new(&ALL, &[]).on_bd("bd-1.3.0").kill_at_random(2026, KillDrill::kills(5));
 }
