@@ -44,10 +44,10 @@ impl Checkout {
 
     /// Writes the files, and gives the checkout as it is then.
     pub fn receive(&mut self, incoming: &Incoming) -> Result<Oid> {
-        match incoming.indexed {
-            true => self.index.check_out(incoming.changes)?,
-            false => self.repo.write_files(incoming.changes)?,
+        if incoming.indexed {
+            return self.index.check_out(incoming.changes).map(|()| incoming.tree.clone());
         }
+        self.repo.write_files(incoming.changes)?;
         self.snapshot()
     }
 

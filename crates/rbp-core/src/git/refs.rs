@@ -36,11 +36,8 @@ impl Repo {
     /// As [`Self::head`], but git is not started where its plain files show HEAD still at `last`.
     pub fn head_since(&self, last: &Head) -> Result<Head> {
         match self.plain_head() {
-            Some((branch, commit))
-                if last.branch.as_ref() == Some(&branch)
-                    && last.commit.as_ref() == Some(&commit) =>
-            {
-                Ok(last.clone())
+            Some((branch, commit)) if last.commit.as_ref() == Some(&commit) => {
+                Ok(Head { branch, ..last.clone() })
             }
             _ => self.head(),
         }
@@ -51,12 +48,14 @@ impl Repo {
         self.plain_head().map_or_else(|| self.commit_named("HEAD"), |(_, commit)| Ok(commit))
     }
 
-    /// HEAD's branch and its commit, where each is in a file of its own.
-    fn plain_head(&self) -> Option<(String, Oid)> {
+    /// HEAD's branch, if it has one, and its commit, where each is in a file of its own.
+    fn plain_head(&self) -> Option<(Option<String>, Oid)> {
         let head = std::fs::read_to_string(self.git_dir.join("HEAD")).ok()?;
-        let branch = head.strip_prefix("ref: ")?.trim_end();
+        let Some(branch) = head.trim_end().strip_prefix("ref: ") else {
+            return Some((None, Oid::parse(head.as_bytes()).ok()?));
+        };
         let commit = Oid::parse(&std::fs::read(self.common_dir.join(branch)).ok()?).ok()?;
-        Some((branch.to_owned(), commit))
+        Some((Some(branch.to_owned()), commit))
     }
 
     pub fn empty_tree(&self) -> Result<Oid> {

@@ -104,7 +104,7 @@ impl Session<'_> {
         pin.base = held.work.clone();
         if !is_fresh {
             // The user may have committed while the tests ran.
-            pin.head = self.checkout.repo.head()?;
+            pin.head = self.checkout.repo.head_since(&pin.head)?;
             held.start.clone_from(&pin.head.commit);
         }
         held.claim = self.checkout.claim(pin)?;
